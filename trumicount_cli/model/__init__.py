@@ -1,0 +1,1 @@
+"""What read counts look like, given the parameters."""

@@ -1,0 +1,113 @@
+"""The tables that the stages hand on, and the few operations that they share.
+
+A *read-count table* has key columns (`cell`, `gene`), the count columns of its strand mode, and
+`umis`: the number of UMIs that have those counts. Names are categoricals.
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+KEYS = ("cell", "gene")
+MAX_READS_PER_UMI = 1_000_000_000
+
+
+class Strands(Enum):
+    """How the two strands of a molecule were counted. The value lists the count columns."""
+
+    FILTER = ("reads", "reads.other")
+    COMBINE = ("reads.plus", "reads.minus")
+    NONE = ("reads",)
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Strands":
+        return next((mode for mode in cls if set(mode.value) <= set(table.columns)), cls.NONE)
+
+
+def keys_of(table: pd.DataFrame) -> list[str]:
+    return [key for key in KEYS if key in table]
+
+
+def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> tuple[Ints, Ints]:
+    """Number the distinct keys as they first appear: each row's number, and each number's first row."""
+    numbers = pd.factorize(_packed((_codes(table[key]) for key in keys), len(table)))[0]
+    return numbers, run_starts(np.maximum.accumulate(numbers))
+
+
+def tally(table: pd.DataFrame, keys: Sequence[str], sums: Sequence[str]) -> pd.DataFrame:
+    """One row per distinct key, in order of appearance. Columns not in `sums` keep their first value."""
+    numbers, first = number_rows(table, keys)
+    if len(first) == len(table):
+        return table
+    totals = {name: np.bincount(numbers, table[name]).astype(table[name].to_numpy().dtype) for name in sums}
+    return table.take(first).assign(**totals).reset_index(drop=True)
+
+
+def concat(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables that have the same columns, keeping categoricals categorical."""
+    if len(tables) == 1:
+        return tables[0]
+
+    def stack(parts: list["pd.Series[Any]"]) -> Any:
+        if isinstance(parts[0].dtype, pd.CategoricalDtype):
+            return union_categoricals(parts)
+        return pd.concat(parts, ignore_index=True)
+
+    return pd.DataFrame({name: stack([table[name] for table in tables]) for name in tables[0]}, copy=False)
+
+
+def sort_rows(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Sort by the keys, names in the order of their code points."""
+    named = [key for key in keys if not pd.api.types.is_integer_dtype(table[key])]
+    table = table.assign(**{key: sorted_names(table[key]) for key in named})
+    order = _packed((_codes(table[key], ordered=True) for key in keys), len(table))
+    if np.any(order[1:] < order[:-1]):
+        table = table.take(np.argsort(order, kind="stable"))
+    return table.reset_index(drop=True)
+
+
+def sorted_names(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
+    """The column as a categorical whose categories are sorted and all in use."""
+    names = pd.Categorical(column)
+    used = np.flatnonzero(np.bincount(names.codes, minlength=len(names.categories)))
+    used = used[names.categories[used].argsort()]
+    recoded = np.zeros(len(names.categories), names.codes.dtype)
+    recoded[used] = np.arange(len(used))
+    return pd.Categorical.from_codes(recoded[names.codes], names.categories[used], validate=False)
+
+
+def run_starts(values: NDArray[Any]) -> Ints:
+    """Where each run of equal values begins."""
+    return np.flatnonzero(np.concatenate([np.ones(min(len(values), 1), bool), values[1:] != values[:-1]]))
+
+
+def _codes(column: "pd.Series[Any]", *, ordered: bool = False) -> Ints:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.cat.codes.to_numpy()
+    if pd.api.types.is_integer_dtype(column) and len(column):
+        values = column.to_numpy()
+        if int(values.max()) - int(values.min()) < 2**31:
+            return np.subtract(values, values.min(), dtype=np.int64)
+    return pd.factorize(column, sort=ordered)[0]
+
+
+def _packed(columns: Iterable[Ints], length: int) -> Ints:
+    """One integer per row that compares as the row's codes do."""
+    packed, span = np.zeros(length, np.int64), 1
+    for codes in columns:
+        width = int(codes.max(initial=0)) + 1
+        if span * width >= 2**63:
+            packed, span = np.unique(packed, return_inverse=True)[1], length
+        packed *= width
+        packed += codes
+        span *= width
+    return packed
