@@ -4,7 +4,7 @@ A *read-count table* has key columns (`cell`, `gene`), the count columns of its 
 `umis`: the number of UMIs that have those counts. Names are categoricals.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from enum import Enum
 from typing import Any
 
@@ -18,6 +18,8 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 KEYS = ("cell", "gene")
+HIDDEN = "umis.hidden"
+"""An optional column: the molecules that short UMIs are expected to hide behind a row's UMIs."""
 MAX_READS_PER_UMI = 1_000_000_000
 
 
@@ -29,12 +31,12 @@ class Strands(Enum):
     NONE = ("reads",)
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "Strands":
-        return next((mode for mode in cls if set(mode.value) <= set(table.columns)), cls.NONE)
+    def of(cls, columns: Container[str]) -> "Strands":
+        return next((mode for mode in cls if all(name in columns for name in mode.value)), cls.NONE)
 
 
-def keys_of(table: pd.DataFrame) -> list[str]:
-    return [key for key in KEYS if key in table]
+def keys_of(columns: Container[str]) -> list[str]:
+    return [key for key in KEYS if key in columns]
 
 
 def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> tuple[Ints, Ints]:

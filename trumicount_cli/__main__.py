@@ -1,0 +1,3 @@
+from trumicount_cli.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""A file per format: the only place that opens data files."""

@@ -1,0 +1,131 @@
+"""BAM, SAM and CRAM through pysam, a batch of records at a time."""
+
+import os
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import compress, islice, repeat
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pysam
+from pysam import AlignedSegment, AlignmentFile
+
+from trumicount_cli.errors import DataError
+from trumicount_cli.formats.source import Source
+from trumicount_cli.tables import Ints, Mask
+
+PAIRED, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x8, 0x10, 0x80
+NOT_PRIMARY = 0x100 | 0x800
+BATCH_SIZE = 1 << 12
+# Everything but the bases and their qualities, so that CRAM needs no reference.
+CRAM_FIELDS = [b"required_fields=0x9ff"]
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+class Batch:
+    """Records seen as columns. Each is fetched by one C-level loop, and only for the records still kept."""
+
+    def __init__(self, records: list[AlignedSegment], dropped: Counter[str], *, indexed: bool) -> None:
+        self.records, self.dropped, self._sorted = records, dropped, indexed
+        self.flags = self.integers("flag")
+
+    def drop(self, unwanted: Mask, reason: str) -> None:
+        if count := int(np.count_nonzero(unwanted)):
+            self.dropped[reason] += count
+            self.records, self.flags = (
+                list(compress(self.records, (~unwanted).tolist())),
+                self.flags[~unwanted],
+            )
+
+    def keep_only(self, chosen: Ints) -> None:
+        """Go on with records that stand for the others."""
+        self.records, self.flags = list(map(self.records.__getitem__, chosen.tolist())), self.flags[chosen]
+
+    def flagged(self, bits: int) -> Mask:
+        return np.asarray(self.flags & bits != 0)
+
+    def integers(self, attribute: str) -> Ints:
+        return np.fromiter(map(attrgetter(attribute), self.records), np.int64, len(self.records))
+
+    def texts(self, attribute: str) -> Any:
+        return pa.array(list(map(attrgetter(attribute), self.records)), pa.string()).fill_null("")
+
+    def contigs(self) -> Ints:
+        if self._sorted and self.records and self.records[0].reference_id == self.records[-1].reference_id:
+            return np.full(len(self.records), self.records[0].reference_id)
+        return self.integers("reference_id")
+
+    def tag(self, name: str, missing: Any) -> list[Any]:
+        key = name.encode()
+        try:
+            return list(map(AlignedSegment.get_tag, self.records, repeat(key)))  # type: ignore[arg-type]
+        except KeyError:
+            return [r.get_tag(key) if r.has_tag(key) else missing for r in self.records]  # type: ignore[arg-type]
+
+    def tag_texts(self, name: str) -> Any:
+        """The tag as an Arrow array, empty where it is missing."""
+        values = self.tag(name, "")
+        # BWA has an XT of its own, a letter or a number, and pysam returns the first copy.
+        if name == "XT" and any(not isinstance(value, str) or len(value) == 1 for value in set(values)):
+            values = [last_text(record, name) for record in self.records]
+        try:
+            return pa.array(values, pa.string())
+        except pa.ArrowTypeError:
+            return pa.array(list(map(str, values)), pa.string())
+
+
+def last_text(record: AlignedSegment, name: str) -> str:
+    """The last copy of a tag that has the type Z."""
+    copies = [value for tag, value, kind in record.get_tags(True) if tag == name and kind == "Z"]  # type: ignore[misc]
+    return str(copies[-1]) if copies else ""
+
+
+def batches(records: Iterator[AlignedSegment]) -> Iterator[list[AlignedSegment]]:
+    while batch := list(islice(records, BATCH_SIZE)):
+        yield batch
+
+
+@contextmanager
+def open_alignments(source: Source, *, threads: int = 1) -> Iterator[AlignmentFile]:
+    with reporting_damage(source.name):
+        if source.path:
+            file = open_file(str(source.path), source.start, threads)
+        else:
+            # htslib wants a descriptor, and the start of the pipe has been read already.
+            outlet, inlet = os.pipe()
+            threading.Thread(target=_feed, args=(source, inlet), daemon=True).start()
+            with os.fdopen(outlet, "rb") as pipe:
+                file = open_file(pipe, source.start, threads)
+        try:
+            yield file
+            if not source.path and file.is_bam and not source.ends_with(BGZF_END):
+                raise OSError("no end-of-file marker")
+        finally:
+            with suppress(OSError):  # Closing repeats a reading error that is already on its way.
+                file.close()
+
+
+def open_file(place: Any, start: bytes = b"", threads: int = 1) -> AlignmentFile:
+    pysam.set_verbosity(0)
+    options: Any = CRAM_FIELDS if start.startswith(b"CRAM") else None
+    return AlignmentFile(place, check_sq=False, threads=threads, format_options=options)
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise DataError(
+            f"{name}: truncated or damaged ({error}); check it with `samtools quickcheck`"
+        ) from error
+
+
+def _feed(source: Source, inlet: int) -> None:
+    with suppress(OSError, ValueError), os.fdopen(inlet, "wb") as pipe:
+        shutil.copyfileobj(source.stream, pipe, 1 << 20)

@@ -1,0 +1,67 @@
+"""Cell Ranger's `molecule_info.h5`, versions 3 to 6."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.formats.source import Source
+
+ROWS_PER_CHUNK = 1 << 22
+ARRAYS = ("barcode_idx", "gem_group", "feature_idx", "library_idx", "count")
+
+
+def read_molecule_info(source: Source) -> Iterator[pd.DataFrame]:
+    """`cell gene reads`, and whether a molecule is `expression` and its barcode a `called` cell."""
+    import h5py
+
+    if source.path is None:
+        raise source.error("HDF5 cannot be read from a pipe; give the file's name")
+    try:
+        with h5py.File(source.path, "r") as file:
+            if "matrix" in file:
+                raise source.error(
+                    "this is Cell Ranger's matrix, without reads per UMI; give molecule_info.h5"
+                )
+            if missing := [
+                name for name in (*ARRAYS, "barcodes", "features", "library_info") if name not in file
+            ]:
+                raise source.error(
+                    f"no '{missing[0]}' in it; give a molecule_info.h5 of Cell Ranger 3 or later"
+                )
+            yield from _chunks(source, file)
+    except (OSError, KeyError, IndexError, ValueError) as error:
+        raise source.error(f"truncated or damaged ({error}); copy it again") from error
+
+
+def _chunks(source: Source, file: Any) -> Iterator[pd.DataFrame]:
+    libraries = json.loads(np.ravel(file["library_info"][()])[0])
+    expression = [at for at, library in enumerate(libraries) if library["library_type"] == "Gene Expression"]
+    if len({libraries[at].get("gem_group") for at in expression}) != 1:
+        raise source.error("it needs the gene expression of exactly one GEM well; give each run's own file")
+    barcodes = file["barcodes"][:]
+    genes = pd.Categorical(file["features/id"][:].astype(str))
+    passed = file["barcode_info/pass_filter"][:].reshape(-1, 3)
+    called = np.zeros(len(barcodes), bool)
+    called[passed[np.isin(passed[:, 1], expression), 0]] = True
+
+    for start in range(0, len(file["count"]), ROWS_PER_CHUNK):
+        barcode, well, feature, library, reads = (
+            file[name][start : start + ROWS_PER_CHUNK].astype(np.int64) for name in ARRAYS
+        )
+        wells = int(well.max()) + 1
+        codes, used = pd.factorize(barcode * wells + well)
+        names = np.char.add(barcodes[used // wells].astype(str), np.char.add("-", (used % wells).astype(str)))
+        # Older versions mark reads without a gene by a feature past the end.
+        has_gene = feature < len(genes)
+        yield pd.DataFrame(
+            {
+                "cell": pd.Categorical.from_codes(codes, pd.Index(names, dtype="str")),
+                "gene": genes.take(feature * has_gene),
+                "reads": reads,
+                "expression": np.isin(library, expression) & has_gene,
+                "called": called[barcode],
+            }
+        )[reads > 0]

@@ -1,0 +1,104 @@
+"""An input file or pipe: what kind it is, and its bytes."""
+
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from trumicount_cli.errors import DataError
+
+PathLike = str | os.PathLike[str]
+
+PEEK_BYTES = 1 << 16
+MAX_LINE_BYTES = 1 << 24
+
+
+class Kind(Enum):
+    TEXT = "a table"
+    ALIGNMENTS = "an alignment file"
+    HDF5 = "an HDF5 file"
+
+
+class Source:
+    """Looks at the start of an input without losing it, so that pipes work as files do."""
+
+    def __init__(self, name: str, stream: IO[bytes], path: Path | None) -> None:
+        self.name = name
+        self.path = path
+        """None for a pipe, which can be read only once."""
+        self.start = stream.read(PEEK_BYTES)
+        self._replay = _Replay(self.start, stream)
+        self.stream = io.BufferedReader(self._replay)
+        self.kind = _kind(self.start)
+
+    @property
+    def bytes_read(self) -> int:
+        return self._replay.position
+
+    def ends_with(self, suffix: bytes) -> bool:
+        """Whether what has been read so far ends so."""
+        return self._replay.tail.endswith(suffix)
+
+    def error(self, message: str, line: int | None = None) -> DataError:
+        return DataError(f"{self.name}{f', line {line}' if line else ''}: {message}")
+
+    def blocks(self, size: int) -> Iterator[bytes]:
+        """The decompressed text, in blocks of whole lines."""
+        try:
+            with xopen(self.stream, "rb", threads=0) as text:
+                while block := text.read(size):
+                    rest = text.readline(MAX_LINE_BYTES)
+                    if len(rest) == MAX_LINE_BYTES:
+                        raise self.error(f"a line is over {MAX_LINE_BYTES >> 20} MB long; is this a table?")
+                    yield block + rest
+        except Exception as error:
+            # Each decompressor has an exception of its own.
+            if isinstance(error, DataError | MemoryError) or getattr(error, "errno", None):
+                raise
+            raise self.error(f"truncated or damaged ({error}); copy or make it again") from error
+
+
+@contextmanager
+def open_source(path: PathLike) -> Iterator[Source]:
+    """Open a path, or standard input for `-`."""
+    if os.fspath(path) == "-":
+        yield Source("standard input", sys.stdin.buffer, None)
+        return
+    file = Path(path)
+    with file.open("rb") as stream:
+        yield Source(os.fspath(path), stream, file if file.is_file() else None)
+
+
+def _kind(start: bytes) -> Kind:
+    if start.startswith(b"\x1f\x8b"):
+        try:
+            start = zlib.decompressobj(wbits=31).decompress(start, 8)
+        except zlib.error:
+            return Kind.TEXT  # Reading it will report the damage.
+    if start.startswith((b"BAM\x01", b"CRAM\x02", b"CRAM\x03", b"@HD\t", b"@SQ\t", b"@PG\t", b"@RG\t")):
+        return Kind.ALIGNMENTS
+    return Kind.HDF5 if start.startswith(b"\x89HDF") else Kind.TEXT
+
+
+class _Replay(io.RawIOBase):
+    """The bytes already read from a stream, then the rest of it."""
+
+    def __init__(self, start: bytes, rest: Any) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+        self.position, self.tail = 0, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._start.readinto(buffer) or int(self._rest.readinto(buffer))
+        self.position += count
+        self.tail = (self.tail + bytes(buffer[max(count - 32, 0) : count]))[-32:]
+        return count

@@ -1,0 +1,45 @@
+"""Writes tables: tabs, one header line, NA for what is missing, and seven or more significant digits."""
+
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+ROWS_PER_BLOCK = 1 << 16
+
+
+def write_tsv(table: pd.DataFrame, stream: IO[bytes], *, header: bool = True, separator: str = "\t") -> None:
+    if header:
+        stream.write((separator.join(_quoted(pa.array(list(table.columns))).to_pylist()) + "\n").encode())
+    columns = [_prepared(column) for _, column in table.items()]
+    for start in range(0, len(table), ROWS_PER_BLOCK):
+        fields = [
+            column[start : start + ROWS_PER_BLOCK].cast(pa.string()).fill_null("NA") for column in columns
+        ]
+        fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n")
+        lines = pc.binary_join_element_wise(*fields, separator)
+        stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+
+
+def _prepared(column: "pd.Series[Any]") -> Any:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        names = _quoted(pa.array(column.cat.categories, pa.string()))
+        return pa.DictionaryArray.from_arrays(column.cat.codes.to_numpy(), names)
+    if pd.api.types.is_float_dtype(column):
+        # Single precision prints briefly, and hides rounding noise. Adding zero turns -0 into 0.
+        return pa.array(column.to_numpy(np.float32) + np.float32(0), from_pandas=True)
+    values = pa.array(column)
+    return _quoted(values) if pd.api.types.is_string_dtype(column) else values
+
+
+def _quoted(names: Any) -> Any:
+    """A name that begins with a quote would be read back without it, unless it is quoted itself."""
+    names = (names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names).cast(pa.string())
+    risky = pc.starts_with(names, '"')
+    if not pc.any(risky).as_py():
+        return names
+    return pc.if_else(
+        risky, pc.binary_join_element_wise('"', pc.replace_substring(names, '"', '""'), '"', ""), names
+    )

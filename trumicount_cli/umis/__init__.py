@@ -1,0 +1,1 @@
+"""Reads to molecules: merging, strand pairs and tallies."""
