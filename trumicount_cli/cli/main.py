@@ -1,0 +1,82 @@
+"""The `trumi` executable, and the one place where failures become a line and an exit status."""
+
+import gc
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from trumicount_cli import __version__
+from trumicount_cli.cli.simulate import simulate
+from trumicount_cli.cli.umicount import umicount
+from trumicount_cli.errors import OptionError, TrumiError
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+EXTRAS = {"anndata": "h5", "h5py": "h5", "jinja2": "report", "matplotlib": "report"}
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[umicount, simulate],
+    epilog="""\b
+Example:
+  trumi umicount a.groups.tsv | trumi fit - -o a.counts.tsv
+  trumi lfc a.counts.tsv b.counts.tsv -o changes.tsv""",
+)
+@click.version_option(__version__, prog_name="trumi")
+def trumi() -> None:
+    """Count the molecules behind UMIs, and compare the counts between samples."""
+
+
+def main(arguments: list[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        with trumi.make_context("trumi", arguments) as context:
+            trumi.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        return _fail(
+            2, f"{error.format_message()} See `{error.ctx.command_path if error.ctx else 'trumi'} --help`."
+        )
+    except OptionError as error:
+        return _fail(2, str(error))
+    except TrumiError as error:
+        return _fail(1, str(error))
+    except BrokenPipeError:
+        return 141
+    except OSError as error:
+        return _fail(
+            1, f"{error.filename}: {error.strerror}; check the path" if error.filename else str(error)
+        )
+    except MemoryError:
+        return _fail(1, "out of memory; allow more, or split the input")
+    except ModuleNotFoundError as error:
+        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+            raise
+        return _fail(1, f"this needs {error.name}; install trumi with its extra '{extra}' or 'all'")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def run() -> NoReturn:
+    # One BLAS thread keeps a cluster node usable, and the output the same everywhere.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    # A scheduler's time limit should clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Collecting cycles, and tearing down the interpreter, would take a fifth of a short run.
+    gc.set_threshold(1_000_000)
+    status = main(sys.argv[1:])
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def _fail(status: int, message: str) -> int:
+    click.echo(f"trumi: error: {' '.join(message.splitlines())}", err=True)
+    return status

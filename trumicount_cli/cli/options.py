@@ -1,0 +1,101 @@
+"""Options that several commands share, each declared once."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+class Number(click.FloatRange):
+    """Click's ranges let NaN and infinity through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Listed(click.ParamType):
+    """Values separated by commas."""
+
+    name = "list"
+
+    def __init__(self, item: click.ParamType, count: int | None = None) -> None:
+        self._item, self._count = item, count
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[Any, ...]:
+        items = value if isinstance(value, tuple) else [item.strip() for item in value.split(",")]
+        if "" in items or self._count not in (None, len(items)):
+            self.fail(f"give {self._count or 'the'} values with single commas between them.", param, ctx)
+        return tuple(self._item.convert(item, param, ctx) for item in items)
+
+
+class AutoOr(click.IntRange):
+    """`auto`, which becomes None, or a whole number."""
+
+    name = "'auto' or integer"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return None if str(value).lower() == "auto" else super().convert(value, param, ctx)
+
+
+def choice(*names: str) -> "click.Choice[str]":
+    return click.Choice(names, case_sensitive=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+common = together(
+    click.option(
+        "-o", "--output", metavar="FILE", help="The main table; .gz and the like compress it.  [default: -]"
+    ),
+    click.option("--summary", metavar="FILE.json", help="The options in force and the main figures."),
+    click.option(
+        "--threads",
+        type=click.IntRange(0, 1024),
+        default=1,
+        metavar="N",
+        help="Processes for reading alignments; 0 means all that this job may use.  [default: 1]",
+    ),
+    click.option("--quiet", "-q", is_flag=True, help="Print only warnings and errors."),
+)
+genes = together(
+    click.option("--gene-tag", metavar="TAG", help="The tag with the gene.  [default: detected]"),
+    click.option("--per-contig", is_flag=True, help="The contig is the gene."),
+    click.option(
+        "--mapping-quality", type=click.IntRange(0, 255), metavar="Q", help="Drop reads below this."
+    ),
+)
+level = click.option(
+    "--level",
+    type=Number(0, 1, min_open=True, max_open=True),
+    default=0.95,
+    show_default=True,
+    metavar="P",
+    help="Level of the intervals.",
+)
+
+
+def group_per(default: str | None, shown: str) -> Decorator:
+    return click.option(
+        "--group-per",
+        type=Listed(choice("gene", "cell")),
+        default=default,
+        metavar="gene|cell|cell,gene",
+        help=f"What a row stands for.  [default: {shown}]",
+    )

@@ -1,0 +1,77 @@
+"""What every command does around its one library call: messages, progress, and outputs."""
+
+import logging
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from trumicount_cli.formats.output import Outputs
+from trumicount_cli.formats.summary import write_summary
+from trumicount_cli.formats.tsv import write_tsv
+
+
+class Run(Outputs):
+    """The outputs of the current command, with its `--output`, `--summary` and `--quiet` applied."""
+
+    def __init__(
+        self,
+        *,
+        inputs: Iterable[str | None] = (),
+        files: Iterable[str | None] = (),
+        folders: Iterable[str | None] = (),
+        default_output: str | None = "-",
+    ) -> None:
+        self._context = click.get_current_context()
+        options = self._context.params
+        self.output: str | None = options["output"] or default_output
+        super().__init__([self.output, options["summary"], *files], folders=folders, inputs=inputs)
+        logger = logging.getLogger("trumicount_cli")
+        logger.handlers, logger.propagate = [_Messages()], False
+        logger.setLevel(logging.WARNING if options["quiet"] else logging.INFO)
+
+    def write_table(self, table: pd.DataFrame, name: str | None) -> None:
+        if name:
+            with self.open(name) as stream:
+                write_tsv(table, stream)
+
+    def write_summary(self, figures: dict[str, Any]) -> None:
+        if name := self._context.params["summary"]:
+            with self.open(name) as stream:
+                write_summary(self._context.command.name or "", self._context.params, figures, stream)
+
+    @contextmanager
+    def progress(self) -> Iterator[Callable[[int], Any]]:
+        if self._context.params["quiet"] or not sys.stderr.isatty():
+            yield int
+            return
+        from tqdm import tqdm
+
+        with tqdm(unit=" records", unit_scale=True, leave=False, delay=0.5) as bar:
+            yield bar.update
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        over_the_bar = "\r\x1b[K" * sys.stderr.isatty()
+        kind = "warning: " * (record.levelno >= logging.WARNING)
+        click.echo(f"{over_the_bar}trumi: {kind}{record.getMessage()}", err=True)
+
+
+def usable_threads(asked: int) -> int:
+    """`--threads 0` means the CPUs that affinity, SLURM and the cgroup leave to this job."""
+    if asked:
+        return asked
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    with suppress(KeyError, ValueError):
+        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
+    with suppress(OSError, ValueError):  # The quota is "max" where there is none.
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        limits.append(math.ceil(int(quota) / int(period)))
+    return max(min(limits), 1)

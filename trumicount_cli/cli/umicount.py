@@ -1,0 +1,89 @@
+"""`trumi umicount`."""
+
+from typing import Any
+
+import click
+
+from trumicount_cli.cli import options
+from trumicount_cli.errors import OptionError
+
+PROTOCOL_NAMES = ("umi-tools", "cellranger", "starsolo", "dropseq", "zumis", "fgbio")
+
+
+@click.command(
+    short_help="Count the reads of each UMI.",
+    epilog="""\b
+Example:
+  trumi umicount a.groups.tsv -o a.reads.tsv""",
+)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@options.group_per("gene", "gene")
+@click.option(
+    "--protocol",
+    type=options.choice("auto", *PROTOCOL_NAMES),
+    default="auto",
+    help="The pipeline that wrote the alignments.",
+)
+@options.genes
+@click.option("--cell-tag", metavar="TAG", help="The tag with the cell barcode.  [default: detected]")
+@click.option("--umi-tag", metavar="TAG", help="The tag with the UMI.  [default: detected]")
+@click.option(
+    "--umi-sep", default="_", show_default=True, help="What precedes the cell and the UMI in read names."
+)
+@click.option("--cells", metavar="FILE", help="Keep only the barcodes in this list.")
+@click.option(
+    "--merge-umis",
+    type=options.choice("auto", "directional", "none"),
+    default="auto",
+    help="Correct errors in UMIs; auto does so where upstream has not.",
+)
+@click.option("--per-position", is_flag=True, help="Merge UMIs at each position, not over the gene.")
+@click.option(
+    "--paired",
+    is_flag=True,
+    help="When merging, drop pairs with an unmapped mate and compare template lengths.",
+)
+@click.option("--filter-strand-umis", is_flag=True, help="Count each strand whose partner was seen.")
+@click.option("--combine-strand-umis", is_flag=True, help="Count the pairs of strands.")
+@click.option(
+    "--umipair-sep",
+    default="",
+    metavar="TEXT",
+    help="What joins the halves of a strand UMI.  [default: nothing]",
+)
+@options.common
+def umicount(
+    inputs: tuple[str, ...],
+    cells: str | None,
+    filter_strand_umis: bool,
+    combine_strand_umis: bool,
+    threads: int,
+    output: str | None,
+    summary: str | None,
+    quiet: bool,
+    **reading: Any,
+) -> None:
+    """Count the reads of each UMI, for `trumi fit`.
+
+    An INPUT is the table or BAM of `umi_tools group`, another pipeline's BAM, SAM or CRAM, Cell Ranger's
+    molecule_info.h5, a table of molecules, or this command's output. `-` is standard input. Several inputs
+    are parts of one library, such as its chromosomes.
+    """
+    from trumicount_cli.cli.run import Run, usable_threads
+    from trumicount_cli.counting.library import count_umis
+    from trumicount_cli.counting.options import CountOptions
+    from trumicount_cli.formats.lists import read_list
+    from trumicount_cli.tables import Strands
+
+    if filter_strand_umis and combine_strand_umis:
+        raise OptionError("give either --filter-strand-umis or --combine-strand-umis")
+    strands = (
+        Strands.FILTER if filter_strand_umis else Strands.COMBINE if combine_strand_umis else Strands.NONE
+    )
+    with Run(inputs=[*inputs, cells]) as run:
+        with run.progress() as progress:
+            listed = read_list(cells) if cells else None
+            reading |= {"cells": listed, "strands": strands, "threads": usable_threads(threads)}
+            counted = count_umis(inputs, CountOptions(progress=progress, **reading))
+        run.write_summary(counted.summary)
+        run.write_table(counted.table, run.output)

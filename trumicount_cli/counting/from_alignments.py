@@ -1,0 +1,102 @@
+"""Molecules from any pipeline's alignments."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.counting.columns import umi_columns
+from trumicount_cli.counting.options import CountOptions, Ledger
+from trumicount_cli.counting.recipe import Recipe, plan
+from trumicount_cli.counting.scan import Job, Scan
+from trumicount_cli.counting.steps import drop, drop_unassigned, merge_umis, refuse_fragments
+from trumicount_cli.formats.alignments import open_alignments
+from trumicount_cli.formats.grouped import SPANS_CELLS
+from trumicount_cli.formats.source import Source
+from trumicount_cli.tables import run_starts, tally
+from trumicount_cli.umis.pile import Pile, whole_runs
+
+log = logging.getLogger(__name__)
+
+
+def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
+    """Whole contigs at a time if the file is sorted, so that memory follows the largest one."""
+    with open_alignments(source, threads=options.threads) as file:
+        scan = Scan(source, file, options)
+        recipe = plan(source, file, scan.evidence, options)
+        log.info("%s: %s", source.name, recipe.describe())
+        sums = ["reads", *["alignments"] * (recipe.merge and not recipe.counts_secondary)]
+        job = Job(partial(umi_columns, recipe=recipe), _umi_keys(recipe), sums)
+        contigs = pd.Index(file.references, dtype="str")
+        tables = scan.tables(job, ledger)
+        if scan.is_sorted:
+            tables = _checking_order(tables, source, len(contigs))
+        suspect = options.merge_umis == "auto" and (recipe.group_tag == "UG" or recipe.by_position)
+        for table in whole_runs(tables, "contig" if scan.is_sorted else None, Pile(job.keys, job.sums)):
+            if (
+                recipe.group_tag == "UG"
+                and recipe.checks_cells
+                and table.duplicated(["contig", "group"]).any()
+            ):
+                raise source.error(SPANS_CELLS)
+            table = _close(table.reset_index(drop=True), recipe, options, contigs, ledger)
+            if suspect and len(table) and "umi" in table:
+                refuse_fragments(table, source)
+            suspect &= len(table) < 1000
+            yield table if options.pairs_strands or not recipe.by_position else table.drop(columns="umi")
+
+
+def _bundle_keys(recipe: Recipe) -> list[str]:
+    """What UMIs must share to be compared."""
+    keys = ["contig", *["gene"] * bool(recipe.gene_tags), *["cell"] * bool(recipe.cell_from)]
+    return keys + ["place", "length"] * recipe.by_position
+
+
+def _umi_keys(recipe: Recipe) -> list[str]:
+    if recipe.group_tag == "UG":
+        return ["contig", "group", *["cell"] * recipe.checks_cells]
+    if recipe.group_tag == "MI":
+        return ["contig", "pair", "minus"]
+    return [*_bundle_keys(recipe), "umi", *["read"] * recipe.counts_secondary]
+
+
+def _close(
+    table: pd.DataFrame, recipe: Recipe, options: CountOptions, contigs: pd.Index, ledger: Ledger
+) -> pd.DataFrame:
+    """Turn the tallies of finished contigs into a row per molecule."""
+    if recipe.gene_tags:
+        table = drop_unassigned(table.astype({"gene": "category"}), ledger)
+    else:
+        used, codes = np.unique(table["contig"], return_inverse=True)
+        table = table.assign(gene=pd.Categorical.from_codes(codes, contigs[used]))
+    if recipe.group_tag == "MI" and not options.pairs_strands:
+        table = tally(table, ["contig", "pair"], ["reads"])
+    if not recipe.group_tag:
+        table = drop(table, table["umi"].isin(["", "-"]).to_numpy(), "no UMI", ledger)
+    if recipe.cell_from and (recipe.checks_cells or not recipe.group_tag):
+        table = drop(table, table["cell"].isin(["", "-"]).to_numpy(), "no cell", ledger)
+    if recipe.counts_secondary:
+        reads = table["reads"].where(table["read"] == "", 1)
+        ledger.dropped["secondary alignment"] += int(table["reads"].sum() - reads.sum())
+        table = tally(table.assign(reads=reads), [*_bundle_keys(recipe), "umi"], ["reads"])
+    if recipe.merge:
+        table = merge_umis(
+            table, _bundle_keys(recipe), weight="alignments" if "alignments" in table else "reads"
+        )
+        table = table[table["reads"] > 0]
+    return table
+
+
+def _checking_order(tables: Iterator[pd.DataFrame], source: Source, contigs: int) -> Iterator[pd.DataFrame]:
+    """A contig that comes back after its molecules were counted would have them counted twice."""
+    visits, last = np.zeros(contigs, int), -1
+    for table in tables:
+        sequence = np.append(last, table["contig"])
+        entered = sequence[run_starts(sequence)[1:]]
+        np.add.at(visits, entered, 1)
+        if (visits[entered] > 1).any():
+            raise source.error("its header says that it is sorted, but it is not; run `samtools sort`")
+        last = sequence[-1]
+        yield table

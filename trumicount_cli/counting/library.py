@@ -1,0 +1,132 @@
+"""One library's files to its read-count table."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trumicount_cli.counting import from_grouped, from_tables
+from trumicount_cli.counting.options import CountOptions, Ledger
+from trumicount_cli.counting.steps import count_reads, drop
+from trumicount_cli.errors import DataError, OptionError
+from trumicount_cli.formats.delimited import Delimited
+from trumicount_cli.formats.grouped import is_grouped
+from trumicount_cli.formats.molecule_info import read_molecule_info
+from trumicount_cli.formats.source import Kind, PathLike, Source, open_source
+from trumicount_cli.tables import HIDDEN, KEYS, Strands, keys_of, sort_rows, tally
+from trumicount_cli.umis.collisions import hidden_molecules
+from trumicount_cli.umis.pile import Pile
+from trumicount_cli.umis.strands import count_pairs, mirror_pairs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Counted:
+    table: pd.DataFrame
+    summary: dict[str, Any]
+
+
+def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) -> Counted:
+    """Count the reads of each UMI in the parts of one library."""
+    options, ledger = options or CountOptions(), Ledger()
+    if len({Path(path).resolve() for path in inputs}) < len(inputs):
+        raise OptionError("an input is given twice, which would count its reads twice")
+    pile, columns = None, None
+    for path in inputs:
+        with open_source(path) as source:
+            for molecules in _molecules(source, options, ledger):
+                table = _read_counts(molecules, source, options, ledger)
+                columns = columns or list(table.columns)
+                if list(table.columns) != columns:
+                    raise source.error(
+                        "its strand mode or keys differ from the other parts'; count them alike"
+                    )
+                pile = Pile(columns[:-2], columns[-2:]) if pile is None else pile
+                pile.add(table)
+    if not pile or not columns:
+        names = ", ".join(map(os.fspath, inputs))
+        raise DataError(f"{names}: no UMI is left of {ledger.describe()}; check the tags and options")
+
+    table = sort_rows(pile.take(), columns[:-2])
+    umis = int(table["umis"].sum())
+    log.info("%s UMIs from %s", f"{umis:,}", ledger.describe())
+    return Counted(
+        table if table[HIDDEN].any() else table.drop(columns=HIDDEN), ledger.summary() | {"umis": umis}
+    )
+
+
+def read_counts(path: PathLike) -> pd.DataFrame:
+    """A table that already lists read counts or UMIs, as `fit` takes it."""
+    with open_source(path) as source:
+        table = Delimited(source)
+        if is_grouped(table):
+            raise source.error("this is a table of reads; pass it through `trumi umicount` first")
+        options, ledger = CountOptions(group_per=None, merge_umis="none"), Ledger()
+        pile = Pile([], [])
+        for molecules in from_tables.molecules(table, options, ledger):
+            pile.add(_read_counts(molecules, source, options, ledger))
+        if not pile:
+            raise source.error("every row has zero reads or zero UMIs; check the step that wrote it")
+        return pile.take()
+
+
+def _molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
+    if source.kind is Kind.ALIGNMENTS:
+        from trumicount_cli.counting import from_alignments  # Tables need no pysam.
+
+        return from_alignments.molecules(source, options, ledger)
+    if source.kind is Kind.HDF5:
+        return _cellranger_molecules(source, options, ledger)
+    table = Delimited(source)
+    return (from_grouped if is_grouped(table) else from_tables).molecules(table, options, ledger)
+
+
+def _cellranger_molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
+    log.info(
+        "%s: Cell Ranger molecules, gene expression of the %s cells",
+        source.name,
+        "listed" if options.cells else "called",
+    )
+    if options.pairs_strands or options.merge_umis == "directional":
+        raise source.error("Cell Ranger's molecules have no strands and are merged already; drop that option")
+    for table in read_molecule_info(source):
+        ledger.records += (reads := count_reads(table))
+        options.progress(reads)
+        table = drop(table, ~table["expression"].to_numpy(), "not gene expression", ledger)
+        yield (
+            table if options.cells else drop(table, ~table["called"].to_numpy(), "not a called cell", ledger)
+        )
+
+
+def _read_counts(
+    molecules: pd.DataFrame, source: Source, options: CountOptions, ledger: Ledger
+) -> pd.DataFrame:
+    """Molecules to rows of the result: the keys, the count columns, `umis` and the hidden ones."""
+    keys = [key for key in KEYS if key in (options.group_per or keys_of(molecules))]
+    for key in {*keys, *["cell"] * options.needs_cells} - set(molecules.columns):
+        raise source.error(f"it has no {key} column; count the reads again with --group-per cell,gene")
+    if options.cells is not None:
+        molecules = drop(
+            molecules, ~molecules["cell"].isin(options.cells).to_numpy(), "cell not listed", ledger
+        )
+
+    if options.pairs_strands and Strands.of(molecules) is Strands.NONE:
+        before = count_reads(molecules)
+        try:
+            strands = molecules if "pair" in molecules else mirror_pairs(molecules, options.umipair_sep)
+        except DataError as error:
+            raise source.error(str(error)) from error
+        molecules = count_pairs(strands, options.strands)
+        ledger.dropped["no partner strand"] += before - count_reads(molecules)
+    elif "umi" in molecules and "position2" not in molecules:
+        molecules = molecules.assign(**{HIDDEN: hidden_molecules(molecules)})
+
+    keys += Strands.of(molecules).value
+    table = molecules[keys].astype(dict.fromkeys(keys_of(keys), "category"))
+    table = table.assign(**{"umis": molecules.get("umis", 1), HIDDEN: molecules.get(HIDDEN, 0.0)})
+    return tally(table, keys, ["umis", HIDDEN]) if "umis" not in molecules or "umi" in molecules else table

@@ -1,0 +1,68 @@
+"""What a user can say about how to read and count."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from trumicount_cli.errors import OptionError
+from trumicount_cli.tables import KEYS, Strands
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountOptions:
+    """The options of `trumi umicount` and `trumi localcount`. None means: detect it."""
+
+    group_per: tuple[str, ...] | None = ("gene",)
+    protocol: str = "auto"
+    gene_tag: str | None = None
+    cell_tag: str | None = None
+    umi_tag: str | None = None
+    umi_sep: str = "_"
+    mapping_quality: int | None = None
+    paired: bool = False
+    per_contig: bool = False
+    per_position: bool = False
+    cells: frozenset[str] | None = None
+    merge_umis: Literal["auto", "directional", "none"] = "auto"
+    strands: Strands = Strands.NONE
+    umipair_sep: str = ""
+    threads: int = 1
+    progress: Callable[[int], Any] = int
+    """Called with the number of records that were read since the last call."""
+
+    def __post_init__(self) -> None:
+        if self.per_contig and self.gene_tag:
+            raise OptionError("--per-contig and --gene-tag both name the gene; give one")
+        if not self.umi_sep:
+            raise OptionError("--umi-sep cannot be empty")
+        if self.group_per is not None and not (self.group_per and set(self.group_per) <= set(KEYS)):
+            raise OptionError("--group-per takes gene, cell or cell,gene")
+
+    @property
+    def needs_cells(self) -> bool:
+        return "cell" in (self.group_per or ()) or self.cells is not None
+
+    @property
+    def pairs_strands(self) -> bool:
+        return self.strands is not Strands.NONE
+
+
+@dataclass
+class Ledger:
+    """Accounts for every record: what is not dropped for a reason is counted."""
+
+    records: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Ledger") -> None:
+        self.records += other.records
+        self.dropped += other.dropped
+
+    def describe(self) -> str:
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in sorted((+self.dropped).items()))
+        return f"{self.records:,} records" + f"; dropped: {reasons}" * bool(reasons)
+
+    def summary(self) -> dict[str, Any]:
+        counted = self.records - self.dropped.total()
+        return {"records": self.records, "counted": counted, "dropped": dict(sorted((+self.dropped).items()))}

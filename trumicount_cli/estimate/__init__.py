@@ -1,0 +1,1 @@
+"""What the parameters are, given the read counts."""
