@@ -98,7 +98,7 @@ def _codes(column: "pd.Series[Any]", *, ordered: bool = False) -> Ints:
     if pd.api.types.is_integer_dtype(column) and len(column):
         values = column.to_numpy()
         if int(values.max()) - int(values.min()) < 2**31:
-            return np.subtract(values, values.min(), dtype=np.int64)
+            return np.asarray(np.subtract(values, values.min(), dtype=np.int64))
     return pd.factorize(column, sort=ordered)[0]
 
 

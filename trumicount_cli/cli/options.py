@@ -21,12 +21,12 @@ class Number(click.FloatRange):
         return number
 
 
-class Listed(click.ParamType):
+class Listed(click.ParamType):  # type: ignore[type-arg]  # Older click cannot subscript it.
     """Values separated by commas."""
 
     name = "list"
 
-    def __init__(self, item: click.ParamType, count: int | None = None) -> None:
+    def __init__(self, item: "click.ParamType[Any]", count: int | None = None) -> None:
         self._item, self._count = item, count
 
     def convert(

@@ -12,7 +12,7 @@ from trumicount_cli.simulate.design import Design
 SHARE, SPREAD = options.Number(0, 1), options.Number(0, 3)
 
 
-def _design(name: str, kind: click.ParamType, text: str) -> options.Decorator:
+def _design(name: str, kind: "click.ParamType[Any]", text: str) -> options.Decorator:
     default = getattr(Design, name.replace("-", "_"))
     return click.option(f"--{name}", type=kind, default=default, show_default=True, help=text)
 
@@ -27,7 +27,8 @@ Example:
     "--format",
     "form",
     type=options.choice("grouped", "bam", "reads"),
-    help="A grouped table, a BAM before grouping, or a read-count table.  [default: bam for FILE.bam, else grouped]",
+    help="A grouped table, a BAM before grouping, or a read-count table.  "
+    "[default: bam for FILE.bam, else grouped]",
 )
 @click.option("--truth", metavar="FILE", help="Write each gene's molecules, efficiency and depth.")
 @_design("seed", click.IntRange(0), "The same seed gives the same library.")

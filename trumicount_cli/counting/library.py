@@ -1,7 +1,6 @@
 """One library's files to its read-count table."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +48,7 @@ def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) 
                 pile = Pile(columns[:-2], columns[-2:]) if pile is None else pile
                 pile.add(table)
     if not pile or not columns:
-        names = ", ".join(map(os.fspath, inputs))
+        names = ", ".join(map(str, inputs))
         raise DataError(f"{names}: no UMI is left of {ledger.describe()}; check the tags and options")
 
     table = sort_rows(pile.take(), columns[:-2])
@@ -83,7 +82,8 @@ def _molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterato
     if source.kind is Kind.HDF5:
         return _cellranger_molecules(source, options, ledger)
     table = Delimited(source)
-    return (from_grouped if is_grouped(table) else from_tables).molecules(table, options, ledger)
+    read = from_grouped.molecules if is_grouped(table) else from_tables.molecules
+    return read(table, options, ledger)
 
 
 def _cellranger_molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:

@@ -78,8 +78,8 @@ def gene_tags(
         return (protocol.gene_tags[0], protocol.fallback_gene_tag) if protocol.fallback_gene_tag else (tag,)
     if _has_chromosomes(file):
         raise source.error(
-            "the reads have no gene tag and the contigs are chromosomes; tag them with `featureCounts -R BAM`, "
-            "name the tag with --gene-tag, or insist with --per-contig"
+            "the reads have no gene tag and the contigs are chromosomes; tag them with "
+            "`featureCounts -R BAM`, name the tag with --gene-tag, or insist with --per-contig"
         )
     return ()
 

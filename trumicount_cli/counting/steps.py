@@ -30,7 +30,7 @@ def count_reads(table: pd.DataFrame) -> int:
 
 def matching(column: "pd.Series[str]", pattern: str) -> Mask:
     names = pd.Categorical(column)
-    return np.asarray(names.categories.str.contains(pattern))[names.codes]
+    return np.asarray(names.categories.str.contains(pattern)).take(names.codes)
 
 
 def drop_unassigned(table: pd.DataFrame, ledger: Ledger) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def merge_umis(table: pd.DataFrame, bundle_keys: list[str], *, weight: str = "re
     leader = leaders(edges, counts)
     leads = leader == np.arange(len(table))
     reads = np.bincount(leader, table["reads"], len(table)).astype(np.int64)
-    return table.assign(reads=reads)[leads].reset_index(drop=True)
+    return table.assign(reads=reads).take(np.flatnonzero(leads)).reset_index(drop=True)
 
 
 def regroup(table: pd.DataFrame, bundle_keys: list[str]) -> pd.DataFrame:
@@ -57,6 +57,7 @@ def regroup(table: pd.DataFrame, bundle_keys: list[str]) -> pd.DataFrame:
 def refuse_fragments(table: pd.DataFrame, source: Source) -> None:
     if share := split_by_position(table):
         raise source.error(
-            f"{share:.0%} of the UMIs recur at another position of their gene, so grouping by position has split "
-            "molecules; run `umi_tools group` with --per-gene, or keep these groups with --merge-umis none"
+            f"{share:.0%} of the UMIs recur at another position of their gene, so grouping by position has "
+            "split molecules; run `umi_tools group` with --per-gene, or keep these groups with "
+            "--merge-umis none"
         )

@@ -61,11 +61,11 @@ class Batch:
         return self.integers("reference_id")
 
     def tag(self, name: str, missing: Any) -> list[Any]:
-        key = name.encode()
+        key: Any = name.encode()  # pysam takes bytes too, and is spared encoding them for each record.
         try:
-            return list(map(AlignedSegment.get_tag, self.records, repeat(key)))  # type: ignore[arg-type]
+            return list(map(AlignedSegment.get_tag, self.records, repeat(key)))
         except KeyError:
-            return [r.get_tag(key) if r.has_tag(key) else missing for r in self.records]  # type: ignore[arg-type]
+            return [r.get_tag(key) if r.has_tag(key) else missing for r in self.records]
 
     def tag_texts(self, name: str) -> Any:
         """The tag as an Arrow array, empty where it is missing."""
@@ -81,7 +81,7 @@ class Batch:
 
 def last_text(record: AlignedSegment, name: str) -> str:
     """The last copy of a tag that has the type Z."""
-    copies = [value for tag, value, kind in record.get_tags(True) if tag == name and kind == "Z"]  # type: ignore[misc]
+    copies = [value for tag, value, kind in record.get_tags(True) if tag == name and kind == "Z"]
     return str(copies[-1]) if copies else ""
 
 

@@ -70,7 +70,9 @@ class Delimited:
 
     def _parse(self, text: bytes, wanted: list[int], line: int) -> tuple[dict[int, Any], Ints, int]:
         """The wanted fields of the rows of data, their line numbers, and the next line's number."""
-        layout, skipped, broken = self.layout, [], []
+        layout = self.layout
+        skipped: list[Any] = []
+        broken: list[Any] = []
 
         def on_misfit(row: Any) -> str:
             ignorable = row.text.startswith("#") or not row.text.strip(layout.separator + ' "')

@@ -72,7 +72,7 @@ def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
 
 
 def _regularity(texts: list[str], separator: str) -> float:
-    """How well a separator cuts the lines into equal numbers of fields, in steps so that order breaks ties."""
+    """How evenly a separator cuts the lines into fields, in steps so that order breaks ties."""
     width, share = _width(texts, separator)
     if width == 1:
         return 0

@@ -80,7 +80,7 @@ class Outputs:
         with (
             _naming(name, Path(name)) if _is_stream(name) else self.draft(name) as path,
             path.open("wb") as file,
-            xopen(file, "wb", threads=0, format=compression) as stream,  # type: ignore[call-overload]
+            xopen(file, "wb", threads=0, format=compression) as stream,
         ):
             yield stream
 

@@ -41,9 +41,10 @@ def write_bam(contigs: Iterable[pd.DataFrame], lengths: dict[str, int], path: Pa
             for name, flag, contig, start, mate, gene, noise in zip(
                 *(records[f].tolist() for f in fields), strict=True
             ):
+                at = start % GENOME
                 line = (
                     f"{name}\t{flag}\t{contig}\t{start + 1}\t255\t{READ_LENGTH}M\t{mate}\t"
-                    f"{bases[start % GENOME : start % GENOME + READ_LENGTH]}\t{qualities[noise : noise + READ_LENGTH]}\t"
+                    f"{bases[at : at + READ_LENGTH]}\t{qualities[noise : noise + READ_LENGTH]}\t"
                     f"NH:i:1\tXS:Z:Assigned\tXT:Z:{gene}"
                 )
                 bam.write(pysam.AlignedSegment.fromstring(line, header))

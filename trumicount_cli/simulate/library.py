@@ -33,7 +33,7 @@ def simulate(design: Design) -> Library:
     genes = _genes(design)
     rng = np.random.default_rng([design.seed, 1, design.replicate])
     truth = _entries(design, genes, rng)
-    entry = np.repeat(np.arange(len(truth)), truth["molecules"])
+    entry: Ints = np.repeat(np.arange(len(truth)), truth["molecules"])
     position = rng.integers(POSITIONS, size=len(entry))
     efficiency = truth["efficiency"].to_numpy()[entry]
     depth = truth["depth"].to_numpy()[entry] * _position_bias(design, truth, entry, position)
@@ -92,7 +92,7 @@ def _entries(design: Design, genes: pd.DataFrame, rng: Generator) -> pd.DataFram
     barcodes = spell(np.sort(rng.choice(4**16, design.cells, replace=False)), 16)
     entries = genes.take(gene).reset_index(drop=True).assign(molecules=molecules)
     entries["depth"] *= rng.lognormal(0, design.cell_spread, design.cells)[cell]
-    entries.insert(0, "cell", pd.Categorical.from_codes(cell, pd.Index(barcodes)))
+    entries.insert(0, "cell", pd.Series(pd.Categorical.from_codes(cell, pd.Index(barcodes))))
     return entries
 
 
@@ -109,7 +109,7 @@ def _sequence(copies: int, efficiency: Floats, depth: Floats, cycles: int, rng: 
     size = np.full(len(efficiency), copies)
     for _ in range(cycles):
         size += rng.binomial(size, efficiency)
-    return rng.poisson(depth * size / (1 + efficiency) ** cycles)
+    return np.asarray(rng.poisson(depth * size / (1 + efficiency) ** cycles))
 
 
 def _phantoms(design: Design, truth: pd.DataFrame, true_reads: Floats, rng: Generator) -> tuple[Ints, Ints]:

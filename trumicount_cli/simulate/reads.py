@@ -27,7 +27,8 @@ def reads_by_contig(library: Library, design: Design) -> Iterator[pd.DataFrame]:
     rng = np.random.default_rng([design.seed, 3, design.replicate])
     names = list(contigs(design))
     umis = sort_rows(library.umis, [*keys_of(library.umis)[::-1], "molecule"])
-    slot, contig = np.divmod(library.truth["gene"].cat.categories.get_indexer(umis["gene"]), len(names))
+    genes = library.truth["gene"].cat.categories
+    slot, contig = np.divmod(genes.get_indexer(pd.Index(umis["gene"])), len(names))
     codes = rng.integers(4**design.umi_length, size=umis["molecule"].to_numpy().max(initial=0) + 1)
     umis = umis.assign(code=codes[umis["molecule"]], start=TELOMERE + slot * GENE_SPACING + umis["position"])
 

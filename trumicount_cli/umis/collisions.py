@@ -44,7 +44,7 @@ def hidden_molecules(molecules: pd.DataFrame) -> Floats:
 
 
 def looks_uncorrected(molecules: pd.DataFrame) -> bool:
-    """Whether single reads have a UMI one base away in their gene and cell more often than chance explains."""
+    """Whether single reads have a UMI one base away in their gene and cell more often than by chance."""
     bundle, reads = number_rows(molecules, keys_of(molecules))[0], molecules["reads"].to_numpy()
     children = absorbing_edges(bundle, letters_of(molecules["umi"]), reads)[1]
     found = np.count_nonzero(reads[np.unique(children)] == 1)
