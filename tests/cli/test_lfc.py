@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture
+def tables(trumi):
+    Path("a").write_text("gene\tcount\nx\t30\ny\t10\n")
+    Path("a2").write_text("x\t20000001\n")
+    Path("b").write_text("gene\tcount\ny\t6\nz\t4\n")
+    Path("all").write_text("gene,a,a2,b\nx,30,20000001,0\ny,10,0,6\nz,0,0,4\n")
+    Path("fit").write_text("gene\tn.umis\tn.tot\tloss\nx\t30\t60\t0.5\ny\t10\t40\t0.75\n")
+
+
+pytestmark = pytest.mark.usefixtures("tables")
+
+
+def test_output_and_summary(trumi):
+    result = trumi("lfc", "-", "b", "--summary", "s.json", "--quiet", stdin=Path("a").read_bytes())
+    assert list(result.table) == ["gene", "a", "b", "lfc", "lfc.lower", "lfc.upper", "lfc.mean"]
+    assert result.table["lfc"].tolist() == pytest.approx(np.log2([16, 3 / 6.5, 1 / 9]), abs=1e-6)
+    summary = json.loads(Path("s.json").read_text())
+    assert (summary["normalization"], summary["prior"], result.err) == (2, "weak", "")
+
+
+def test_the_papers_interval(trumi):
+    options = ["--prior", "uniform", "--normalize", "none"]
+    result = trumi("lfc", "--table", "-", "s", "t", *options, stdin=b"gene,s,t\nx,97,3\n")
+    assert result.table.iloc[0, 3:6].tolist() == pytest.approx([np.log2(97 / 3), 3.4402, 6.5045], abs=5e-5)
+
+
+def test_files_and_one_table_give_the_same_bytes(trumi):
+    files = trumi("lfc", "a,a2", "b", "--level", "0.99")
+    assert b"\nx\t20000031\t0\t" in files.out
+    assert files.out == trumi("lfc", "--table", "all", "a,a2", "b", "--level", "0.99").out
+
+
+def test_suspect_pairs_get_a_warning(trumi):
+    assert "warning: only some tables are corrected" in trumi("lfc", "fit", "b").err
+    assert "share only 0 gene names (compare x and x.1)" in trumi("lfc", "a", "-", stdin=b"x.1\t3\n").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("a,a b", 2, "listed twice"),
+        ("a, b", 2, "single commas"),
+        ("a b -o b", 2, "both an input and an output"),
+        ("a b --level 95", 2, "--level"),
+        ("a missing -o out", 1, "missing: No such file"),
+        ("all b -o out", 1, "--table"),
+        ("--table all a c -o out", 1, "choose from a, a2, b"),
+    ],
+)
+def test_mistakes_get_one_line(trumi, arguments, status, message):
+    assert message in trumi("lfc", *arguments.split()).error(status)
+    assert not Path("out").exists()
+
+
+def test_an_impossible_loss_names_its_file_and_gene(trumi):
+    Path("bad").write_text("gene\tn.umis\tloss\nx\t3\t0.5\ny\t3\t50\n")
+    assert trumi("lfc", "fit", "bad").error().startswith("bad, gene y: 'loss'")
+
+
+def test_agrees_with_the_r_package(trumi, public_data):
+    path = public_data / "reference/lfc_seqc.tsv"
+    ours = trumi("lfc", "--table", path, "a", "b", "--prior", "uniform", "--normalize", "none").table
+    theirs = pd.read_csv(path, sep="\t", converters={"gene": str}).sort_values("gene")
+    assert ours["gene"].tolist() == theirs["gene"].tolist()
+    np.testing.assert_allclose(
+        ours[["lfc.lower", "lfc.upper", "lfc.mean"]],
+        theirs[["q025", "q975", "posterior.mean"]],
+        rtol=0,
+        atol=1e-4,
+    )

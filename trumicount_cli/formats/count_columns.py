@@ -1,0 +1,93 @@
+"""Works out which columns of a count table hold the genes, the samples and the counts."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from trumicount_cli.formats.delimited import Delimited
+
+GENE_HEADINGS = ("gene", "geneid", "gene_id", "feature", "target_id")
+# Of UMI-tools, salmon, kallisto and RSEM. A table that has one of these holds no other counts.
+COUNT_HEADINGS = ("count", "counts", "numreads", "est_counts", "expected_count")
+ANNOTATION_HEADINGS = frozenset(["chr", "start", "end", "strand", "length", "genelength", "gene_length"])
+STAR_ROWS = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
+STAR_COLUMNS = {"unstranded": 1, "forward": 2, "reverse": 3}
+# Generous, so that a damaged count is complained about and not taken for a description.
+MAYBE_COUNT = re.compile(r"[-+]?[\d.,' \xa0\u202f]+([eE][-+]?\d+)?|NA|NaN|N/A|#N/A|")
+NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountColumns:
+    names: dict[str, int]
+    """`gene`, and `sample` and `cell` where the rows have them."""
+    counts: dict[str, int]
+    """The columns that may hold counts, by heading; without a header, by their number from 1."""
+    corrections: dict[str, int] = field(default_factory=dict)
+    """Of a `fit` table: `loss`, and `phantom.rate` if it is there."""
+    is_star: bool = False
+
+
+def find_count_columns(table: Delimited) -> CountColumns:
+    layout = table.layout
+    if layout.width < 2:
+        raise table.source.error("there is only one column; give a table of genes and their counts")
+    if {"read_id", "final_umi"} <= set(table.headings):
+        raise table.source.error("this lists reads, not counts; run `trumi umicount` and `trumi fit` on it")
+    if "umis" in table.headings and {"reads", "reads.plus"} & set(table.headings):
+        raise table.source.error("this holds reads per UMI, not counts; run `trumi fit` on it first")
+    if layout.header is None and layout.width == 4 and layout.first_row[0] in STAR_ROWS:
+        return CountColumns(names={"gene": 0}, counts=STAR_COLUMNS, is_star=True)
+
+    names = _found(table, "sample", "cell")
+    names["gene"] = _gene_column(table, names.values())
+    if fitted := _found(table, "n.umis", "n.tot"):
+        corrections = _found(table, "loss", "phantom.rate")
+        if "n.umis" not in fitted or "loss" not in corrections:
+            raise table.source.error("a fit table needs 'n.umis' and 'loss'; give it with all its columns")
+        return CountColumns(names=names, counts={"n.umis": fitted["n.umis"]}, corrections=corrections)
+    return CountColumns(names=names, counts=_count_columns(table, names.values()))
+
+
+def listing(names: Collection[str]) -> str:
+    """The first few names, for a message."""
+    more = len(names) - NAMES_SHOWN
+    return ", ".join(list(names)[:NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+
+def _found(table: Delimited, *headings: str) -> dict[str, int]:
+    return {heading: at for heading in headings if (at := table.find(heading)) is not None}
+
+
+def _gene_column(table: Delimited, keys: Collection[int]) -> int:
+    # Outside salmon's tables, 'Name' is more often a symbol beside the identifier.
+    at = table.find(*GENE_HEADINGS, *["name"] * ("numreads" in table.headings))
+    if at is not None:
+        return at
+    if 0 in keys or (table.headings and table.headings[0] in COUNT_HEADINGS):
+        raise table.source.error("there is no column 'gene'; give counts per gene, with that heading")
+    return 0
+
+
+def _count_columns(table: Delimited, keys: Collection[int]) -> dict[str, int]:
+    header, first_row = table.layout.header, table.layout.first_row
+    others = [at for at in range(table.layout.width) if at not in keys]
+    if header is None:
+        numeric = [at for at in others if at < len(first_row) and _is_count(first_row[at], "")]
+        return {str(at + 1): at for at in numeric or others}
+    if (known := table.find(*COUNT_HEADINGS)) is not None:
+        return {header[known]: known}
+    others = [at for at in others if header[at] and table.headings[at] not in ANNOTATION_HEADINGS]
+    # If no column begins with a number, reading one will name the line and the value.
+    others = [at for at in others if at < len(first_row) and _is_count(first_row[at], header[at])] or others
+    columns = {header[at]: at for at in others}
+    if len(columns) < len(others):
+        twice = next(header[at] for at in others if columns[header[at]] != at)
+        raise table.source.error(f"two columns are called '{twice}'; remove or rename one")
+    if not columns:
+        raise table.source.error("no column holds counts; give a table of genes and their counts")
+    return columns
+
+
+def _is_count(value: str, heading: str) -> bool:
+    return bool((value or heading) and MAYBE_COUNT.fullmatch(value))
