@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench clean
+
+demo: $(VENV)/.installed
+	mkdir -p demo
+	$(BIN)/trumi umicount test_data/a.groups.tsv.gz -o demo/a.reads.tsv
+	$(BIN)/trumi umicount test_data/b.groups.tsv.gz -o demo/b.reads.tsv
+	$(BIN)/trumi fit demo/a.reads.tsv -o demo/a.counts.tsv
+	$(BIN)/trumi fit demo/b.reads.tsv -o demo/b.counts.tsv
+	$(BIN)/trumi lfc demo/a.counts.tsv demo/b.counts.tsv -o demo/changes.tsv
+	head -n 5 demo/a.counts.tsv demo/changes.tsv
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+lint: $(VENV)/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: $(VENV)/.developing
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks
+
+clean:
+	rm -rf $(VENV) demo build dist
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade "pip>=25.1"
+	$(BIN)/pip install --quiet --editable ".[all]"
+	touch $@
+
+$(VENV)/.developing: $(VENV)/.installed
+	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --no-build-isolation umi_tools
+	touch $@

@@ -1,0 +1,109 @@
+"""`trumi fit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trumicount_cli.cli import options
+from trumicount_cli.errors import OptionError
+
+
+@click.command(
+    short_help="Correct UMI counts for phantoms and loss.",
+    epilog="""\b
+Example:
+  trumi umicount a.groups.tsv | trumi fit - -o a.counts.tsv""",
+)
+@click.argument("tables", nargs=-1, required=True, metavar="TABLE...")
+@click.option(
+    "--method",
+    type=options.choice("likelihood", "moments"),
+    default="likelihood",
+    show_default=True,
+    help="moments is the estimator of the TRUmiCount paper.",
+)
+@click.option(
+    "--threshold",
+    type=options.AutoOr(0),
+    default="auto",
+    metavar="auto|T",
+    help="Drop UMIs with fewer reads.",
+)
+@click.option(
+    "--molecules",
+    type=options.AutoOr(1),
+    default="auto",
+    metavar="auto|K",
+    help="Starting copies of a molecule.",
+)
+@options.group_per(None, "the input's key columns")
+@click.option(
+    "--sample-names",
+    type=options.Listed(click.STRING),
+    metavar="A,B",
+    help="A name for each table.  [default: the file name, up to its first dot]",
+)
+@click.option(
+    "--groupwise-min-umis",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="With moments, smaller genes get the library's estimates.",
+)
+@click.option("--include-filter-statistics", is_flag=True, help="Add reads and UMIs before the threshold.")
+@click.option("--output-groupwise-fits", metavar="FILE", help="Write each gene's raw and shrunken estimates.")
+@options.level
+@click.option(
+    "--predict-depth",
+    type=options.Number(0, 1000, min_open=True),
+    metavar="X",
+    help="Add the UMIs that X times the reads would give.",
+)
+@options.common
+def fit(
+    tables: tuple[str, ...],
+    sample_names: tuple[str, ...] | None,
+    output_groupwise_fits: str | None,
+    threads: int,
+    output: str | None,
+    summary: str | None,
+    quiet: bool,
+    **settings: Any,
+) -> None:
+    """Estimate how many molecules were there, from the reads of each UMI.
+
+    A TABLE is the output of `trumi umicount`, or any table with a `reads` column and a `gene` or `cell`
+    column. `-` is standard input. Several tables are several libraries, fitted together.
+    """
+    from trumicount_cli.cli.run import Run
+    from trumicount_cli.counting.library import read_counts
+    from trumicount_cli.estimate.fit import fit_libraries
+    from trumicount_cli.estimate.options import FitOptions
+
+    samples, chosen = _samples(tables, sample_names), FitOptions(**settings)
+    with Run(inputs=tables, files=[output_groupwise_fits]) as run:
+        fitted = fit_libraries({name: read_counts(path) for name, path in samples.items()}, chosen)
+        run.write_summary(fitted.summary)
+        if output_groupwise_fits:
+            run.write_table(fitted.groupwise, output_groupwise_fits)
+        run.write_table(fitted.table, run.output)
+
+
+def _samples(paths: tuple[str, ...], names: tuple[str, ...] | None) -> dict[str, str]:
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise OptionError("a table is given twice; give each library once")
+    names = names or tuple(
+        "stdin" if path == "-" else Path(path).name.lstrip(".").split(".")[0] for path in paths
+    )
+    if len(names) != len(paths):
+        raise OptionError(f"--sample-names has {len(names)} names for {len(paths)} tables; give one for each")
+    for name in names:
+        if names.count(name) > 1:
+            raise OptionError(f"two tables would be the sample '{name}'; tell them apart with --sample-names")
+        if not name.isprintable():
+            raise OptionError(
+                f"the sample name {name!r} cannot stand in a table; change it with --sample-names"
+            )
+    return dict(zip(names, paths, strict=True))

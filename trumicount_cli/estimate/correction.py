@@ -1,0 +1,67 @@
+"""Estimates to corrected counts: the rows of the output, and the library's totals."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.estimate.estimates import Estimates
+from trumicount_cli.estimate.histograms import Histograms
+from trumicount_cli.estimate.intervals import count_interval
+from trumicount_cli.estimate.options import FitOptions
+
+
+def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitOptions) -> pd.DataFrame:
+    passes = histograms.passes(estimates.threshold)
+    umis = histograms.sum(passes).astype(np.int64)
+    lower, upper = count_interval(
+        true=estimates.true,
+        true_variance=estimates.true_variance,
+        detection=estimates.detection,
+        log_variance=estimates.log_variance,
+        level=options.level,
+    )
+    columns = {
+        "n.umis": umis,
+        "n.tot": estimates.true / estimates.detection,
+        "efficiency": estimates.efficiency,
+        "depth": estimates.depth,
+        "loss": 1 - estimates.detection,
+        "n.obs": umis * len(histograms.reads),
+        "n.tot.lower": lower,
+        "n.tot.upper": upper,
+        "loss.sd": estimates.detection_sd,
+        "phantom.rate": np.maximum(umis - estimates.true, 0) / np.maximum(umis, 1),
+    }
+    if options.include_filter_statistics:
+        reads = histograms.reads.sum(axis=0, dtype=float)
+        columns["n.reads"] = histograms.sum(reads * passes).astype(np.int64)
+        columns["n.umis.prefilter"] = histograms.sum().astype(np.int64)
+        columns["n.reads.prefilter"] = histograms.sum(reads).astype(np.int64)
+    if estimates.predicted is not None:
+        columns["n.predicted"] = estimates.predicted
+    return pd.DataFrame({**dict(histograms.keys.items()), **columns}, copy=False)
+
+
+def library_figures(histograms: Histograms, estimates: Estimates, level: float) -> dict[str, Any]:
+    true, total = estimates.true.sum(), np.sum(estimates.true / estimates.detection)
+    lower, upper = count_interval(
+        true=true,
+        true_variance=estimates.true_variance.sum(),
+        detection=true / total,
+        log_variance=np.asarray(estimates.total_log_variance),
+        level=level,
+    )
+    reads, counts = histograms.pooled
+    return estimates.centre | {
+        "threshold": estimates.threshold,
+        "molecules": estimates.copies,
+        "strands": histograms.strands.name.lower(),
+        "n.reads.prefilter": int(reads @ counts),
+        "n.umis.prefilter": int(histograms.umis.sum()),
+        "n.umis": int(histograms.umis[histograms.passes(estimates.threshold)].sum()),
+        "n.tot": float(total),
+        "n.tot.lower": float(lower),
+        "n.tot.upper": float(upper),
+        **estimates.figures,
+    }

@@ -1,0 +1,42 @@
+"""What either method finds out about one library."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from trumicount_cli.tables import Floats, Strands
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimates:
+    """Arrays have an entry per group."""
+
+    threshold: int
+    copies: int
+    centre: dict[str, float]
+    """The library-wide `efficiency`, `depth` and `loss`."""
+    efficiency: Floats
+    depth: Floats
+    detection: Floats
+    """1 - loss."""
+    detection_sd: Floats
+    true: Floats
+    """The expected number of true UMIs among those that pass the threshold."""
+    true_variance: Floats
+    log_variance: Floats
+    """The variance that the uncertain parameters give log(true / detection)."""
+    total_log_variance: float
+    """The same for the library's total."""
+    predicted: Floats | None = None
+    raw: pd.DataFrame | None = None
+    """Unshrunken estimates, a row per gene or group."""
+    figures: dict[str, Any] = field(default_factory=dict)
+    """What else the summary should say."""
+
+
+def detection(passing: Floats, seen: Floats, strands: Strands) -> Floats:
+    """The chance that a molecule is counted, from one strand's P(C >= T) and P(C >= 1)."""
+    if strands is Strands.NONE:
+        return passing
+    return passing * (seen if strands is Strands.FILTER else passing)

@@ -1,0 +1,73 @@
+"""A library's read counts, by the group (gene, cell or both) that they are estimated for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows
+
+
+@dataclass(frozen=True)
+class Histograms:
+    """A row says that `umis` UMIs of `group` have these `reads`."""
+
+    keys: pd.DataFrame
+    """A row per group, sorted."""
+    group: Ints
+    reads: Ints
+    """One line per counted strand: two when strands are combined, else one."""
+    umis: Ints
+    strands: Strands = Strands.NONE
+    hidden: Floats | None = None
+    """For each group, the molecules that short UMIs are expected to hide."""
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, keys: Sequence[str]) -> "Histograms":
+        """From a read-count table."""
+        strands = Strands.of(table)
+        counts = list(strands.value if strands is Strands.COMBINE else strands.value[:1])
+        hidden = [HIDDEN] * bool(HIDDEN in table and table[HIDDEN].any())
+        table = sort_rows(table[[*keys, *counts, "umis", *hidden]], keys)
+        starts = np.zeros(len(table), bool)
+        for key in keys:
+            starts[run_starts(table[key].cat.codes.to_numpy())] = True
+        group = np.cumsum(starts) - 1
+        return cls(
+            keys=table.loc[starts, list(keys)].reset_index(drop=True),
+            group=group,
+            reads=table[counts].to_numpy().T,
+            umis=table["umis"].to_numpy(),
+            strands=strands,
+            hidden=np.bincount(group, table[HIDDEN]) if hidden else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def by(self, key: str) -> "Histograms":
+        """Pooled over the other key."""
+        names = self.keys[key].cat
+        keys = pd.DataFrame({key: pd.Categorical(names.categories, names.categories)})
+        return replace(self, keys=keys, group=names.codes.to_numpy()[self.group], hidden=None)
+
+    def where(self, rows: Mask) -> "Histograms":
+        """These rows only. Every group stays."""
+        return replace(self, group=self.group[rows], reads=self.reads[:, rows], umis=self.umis[rows])
+
+    def passes(self, threshold: int) -> Mask:
+        return np.asarray(self.reads.min(axis=0) >= threshold)
+
+    def sum(self, per_umi: NDArray[Any] | None = None) -> Floats:
+        """For each group, the sum over its UMIs of a value given for each row; by default, their number."""
+        return np.bincount(self.group, self.umis if per_umi is None else self.umis * per_umi, len(self))
+
+    @cached_property
+    def pooled(self) -> tuple[Ints, Floats]:
+        """The distinct read counts of the whole library, rising, and how often each was observed."""
+        codes, reads = pd.factorize(self.reads.ravel(), sort=True)
+        return reads, np.bincount(codes, np.tile(self.umis, len(self.reads)))

@@ -1,0 +1,38 @@
+"""What a user can say about a fit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from trumicount_cli.errors import OptionError
+from trumicount_cli.tables import KEYS
+
+MAX_THRESHOLD = 10_000
+MAX_COPIES = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """The options of `trumi fit`. None means: choose it from the data."""
+
+    method: Literal["likelihood", "moments"] = "likelihood"
+    threshold: int | None = None
+    molecules: int | None = None
+    group_per: tuple[str, ...] | None = None
+    groupwise_min_umis: int = 5
+    include_filter_statistics: bool = False
+    level: float = 0.95
+    predict_depth: float | None = None
+
+    def __post_init__(self) -> None:
+        checks = {
+            "--method takes likelihood or moments": self.method in ("likelihood", "moments"),
+            f"--threshold takes 0 to {MAX_THRESHOLD:,}": 0 <= (self.threshold or 0) <= MAX_THRESHOLD,
+            f"--molecules takes 1 to {MAX_COPIES}": self.molecules is None
+            or 1 <= self.molecules <= MAX_COPIES,
+            "--group-per takes gene, cell or cell,gene": set(self.group_per or ()) <= set(KEYS),
+            "--level lies between 0 and 1": 0 < self.level < 1,
+            "--predict-depth is positive": self.predict_depth is None or self.predict_depth > 0,
+        }
+        for message, holds in checks.items():
+            if not holds:
+                raise OptionError(message)
