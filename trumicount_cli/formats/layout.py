@@ -11,6 +11,8 @@ SEPARATORS = "\t;,| "
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 1 << 20
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
+# What stands in for a number marks a row as data too; as a header, the row would vanish unreported.
+NON_NUMBER = re.compile(r"n/?a|nan|[-+]?inf(inity)?|#[A-Z/0]+[!?]?|\d{1,3}(\s\d{3})+", re.IGNORECASE)
 # A row with one of these words in it is the header, whatever else it holds.
 HEADER_WORDS = frozenset(
     ["gene", "geneid", "gene_id", "feature", "name", "cell", "barcode", "sample", "reads", "count", "read_id"]
@@ -64,7 +66,11 @@ def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
             continue
         if len(row) <= width + 1 and HEADER_WORDS & {field.lower().lstrip("#") for field in row}:
             return number
-        if len(row) == width and row[0] and any(NUMBER.fullmatch(field) for field in row[1:]):
+        if (
+            len(row) == width
+            and row[0]
+            and any(NUMBER.fullmatch(f) or NON_NUMBER.fullmatch(f) for f in row[1:])
+        ):
             return previous
         if not row[0].startswith("#"):
             previous = number
