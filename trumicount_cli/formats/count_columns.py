@@ -5,11 +5,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from trumicount_cli.formats.delimited import Delimited
+from trumicount_cli.formats.layout import NUMBER
 
 GENE_HEADINGS = ("gene", "geneid", "gene_id", "feature", "target_id")
 # Of UMI-tools, salmon, kallisto and RSEM. A table that has one of these holds no other counts.
 COUNT_HEADINGS = ("count", "counts", "numreads", "est_counts", "expected_count")
-ANNOTATION_HEADINGS = frozenset(["chr", "start", "end", "strand", "length", "genelength", "gene_length"])
+ANNOTATION_HEADING = re.compile(
+    r"chr|start|end|strand|tpm|[fr]pkm|(gene|effective)?[._]?(length|name|symbol|description|biotype)"
+)
+IDENTIFIER_HEADING = re.compile(r"(.*[._])?id|entrez.*|ensembl.*")
 STAR_ROWS = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 STAR_COLUMNS = {"unstranded": 1, "forward": 2, "reverse": 3}
 # Generous, so that a damaged count is complained about and not taken for a description.
@@ -36,7 +40,7 @@ def find_count_columns(table: Delimited) -> CountColumns:
         raise table.source.error("this lists reads, not counts; run `trumi umicount` and `trumi fit` on it")
     if "umis" in table.headings and {"reads", "reads.plus"} & set(table.headings):
         raise table.source.error("this holds reads per UMI, not counts; run `trumi fit` on it first")
-    if layout.header is None and layout.width == 4 and layout.first_row[0] in STAR_ROWS:
+    if layout.header is None and layout.first_row[0] in STAR_ROWS and _has_four_fields(layout.first_row):
         return CountColumns(names={"gene": 0}, counts=STAR_COLUMNS, is_star=True)
 
     names = _found(table, "sample", "cell")
@@ -55,6 +59,10 @@ def listing(names: Collection[str]) -> str:
     return ", ".join(list(names)[:NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
+def _has_four_fields(row: list[str]) -> bool:
+    return len(row) >= 4 and not any(row[4:])
+
+
 def _found(table: Delimited, *headings: str) -> dict[str, int]:
     return {heading: at for heading in headings if (at := table.find(heading)) is not None}
 
@@ -64,7 +72,11 @@ def _gene_column(table: Delimited, keys: Collection[int]) -> int:
     at = table.find(*GENE_HEADINGS, *["name"] * ("numreads" in table.headings))
     if at is not None:
         return at
-    if 0 in keys or (table.headings and table.headings[0] in COUNT_HEADINGS):
+    if NUMBER.fullmatch(table.layout.first_row[0]):  # Perhaps row numbers or counts, and not Entrez IDs.
+        at = next((at for at, name in enumerate(table.headings) if IDENTIFIER_HEADING.fullmatch(name)), None)
+    if at is not None and at not in keys:
+        return at
+    if 0 in keys or (table.headings and table.headings[0] in (*COUNT_HEADINGS, "n.umis")):
         raise table.source.error("there is no column 'gene'; give counts per gene, with that heading")
     return 0
 
@@ -77,7 +89,7 @@ def _count_columns(table: Delimited, keys: Collection[int]) -> dict[str, int]:
         return {str(at + 1): at for at in numeric or others}
     if (known := table.find(*COUNT_HEADINGS)) is not None:
         return {header[known]: known}
-    others = [at for at in others if header[at] and table.headings[at] not in ANNOTATION_HEADINGS]
+    others = [at for at in others if header[at] and not ANNOTATION_HEADING.fullmatch(table.headings[at])]
     # If no column begins with a number, reading one will name the line and the value.
     others = [at for at in others if at < len(first_row) and _is_count(first_row[at], header[at])] or others
     columns = {header[at]: at for at in others}

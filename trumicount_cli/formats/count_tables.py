@@ -92,6 +92,11 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
         for name, at in counts.items()
     }
     rows = table.read(names=columns.names, numbers=labels | columns.corrections).rename(columns=labels)
+    if columns.corrections:
+        fractional = (rows[list(counts.values())].to_numpy() % 1 > 0).any(axis=1)
+        table.refuse(fractional, rows.index, "'n.umis' is not whole; remove any thousands separators")
+    elif table.layout.separator == ";":
+        _refuse_thousands_points(table, rows[list(counts.values())])
     genes = rows["gene"].astype("str")
     table.refuse((genes == "").to_numpy(), rows.index, "the gene has no name; name it, or remove the row")
     tallies = genes.str.startswith("__") | genes.isin([*STAR_ROWS, *OLD_HTSEQ_ROWS])
@@ -103,6 +108,21 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
     if tallies.any():
         logger.info(f"{table.source.name}: left out {listing(list(genes[tallies].unique()))}")
     return rows[~tallies]
+
+
+def _refuse_thousands_points(table: Delimited, counts: pd.DataFrame) -> None:
+    """Spreadsheets that separate fields by semicolons may show 7638 as 7.638, which reads as a fraction."""
+    values = counts.to_numpy()
+    fractional = values % 1 > 0
+    fractions = values[fractional]
+    three_decimals = (fractions.round(3) == fractions).all() and (fractions.round(2) != fractions).any()
+    if three_decimals and fractions.min() > 1 and values.max() < 1000:
+        table.refuse(
+            fractional.any(axis=1),
+            counts.index,
+            f"{fractions[0]:.3f} may be a fraction or have a thousands separator; "
+            "save the table with tabs, and without thousands separators",
+        )
 
 
 def _strand(source: Source, rows: pd.DataFrame, columns: CountColumns) -> str:
