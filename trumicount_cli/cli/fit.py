@@ -82,11 +82,16 @@ def fit(
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
 
-    samples, chosen = _samples(tables, sample_names), FitOptions(**settings)
+    samples, chosen = (
+        _samples(tables, sample_names),
+        FitOptions(groupwise_fits=bool(output_groupwise_fits), **settings),
+    )
     with Run(inputs=tables, files=[output_groupwise_fits]) as run:
-        fitted = fit_libraries({name: read_counts(path) for name, path in samples.items()}, chosen)
+        libraries = {name: read_counts(path) for name, path in samples.items()}
+        files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
+        fitted = fit_libraries(libraries, chosen, files=files)
         run.write_summary(fitted.summary)
-        if output_groupwise_fits:
+        if fitted.groupwise is not None:
             run.write_table(fitted.groupwise, output_groupwise_fits)
         run.write_table(fitted.table, run.output)
 

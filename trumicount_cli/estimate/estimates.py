@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trumicount_cli.tables import Floats, Strands
@@ -33,6 +34,19 @@ class Estimates:
     """Unshrunken estimates, a row per gene or group."""
     figures: dict[str, Any] = field(default_factory=dict)
     """What else the summary should say."""
+
+
+def groupwise_table(
+    keys: pd.DataFrame, observations: Floats, raw: dict[str, Floats], estimates: Estimates
+) -> pd.DataFrame:
+    """The library-wide, raw and shrunken value of each estimate."""
+    table = keys.assign(**{"n.obs": observations.astype(np.int64)})
+    shrunk = {"efficiency": estimates.efficiency, "depth": estimates.depth, "loss": 1 - estimates.detection}
+    for name, values in shrunk.items():
+        table = table.assign(
+            **{f"{name}.all": estimates.centre[name], f"{name}.raw": raw[name], name: values}
+        )
+    return table
 
 
 def detection(passing: Floats, seen: Floats, strands: Strands) -> Floats:

@@ -1,14 +1,13 @@
 """The estimator of Pflug and von Haeseler (2018): censored moments, shrunk towards the library's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from trumicount_cli.estimate.censored import solve_moments
-from trumicount_cli.estimate.estimates import Estimates, detection
+from trumicount_cli.estimate.estimates import Estimates, detection, groupwise_table
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.tables import Floats
+from trumicount_cli.tables import Floats, Mask
 
 NAMES = ("efficiency", "depth", "loss")
 
@@ -38,18 +37,16 @@ class Shrinkage:
 def fit_moments(histograms: Histograms, *, threshold: int, copies: int, min_observations: int) -> Estimates:
     kept = histograms.where(histograms.passes(threshold))
     umis = kept.sum()
-    observations = umis * len(kept.reads)
+    if (plausible := kept.reads.max(axis=0) <= kept.ceiling).any():
+        kept = kept.where(plausible)
+    observations = kept.sum() * len(kept.reads)
     own = observations >= max(min_observations, 2)
     centre, raw, noise = _raw_estimates(kept, observations, own, threshold, copies)
 
-    shrunk, table = {}, kept.keys.assign(**{"n.obs": observations.astype(np.int64)})
-    shrinkage = {name: Shrinkage.fit(raw[name], observations[own]) for name in NAMES}
+    shrinkage = {name: Shrinkage.fit(raw[name][own], observations[own]) for name in NAMES}
+    shrunk = {name: np.full(len(kept), centre[name]) for name in NAMES}
     for name in NAMES:
-        shrunk[name] = np.full(len(kept), centre[name])
-        shrunk[name][own] += shrinkage[name].weight(observations[own]) * (raw[name] - centre[name])
-        table[f"{name}.all"] = centre[name]
-        table[f"{name}.raw"] = pd.Series(raw[name], np.flatnonzero(own))
-        table[name] = shrunk[name]
+        shrunk[name][own] += shrinkage[name].weight(observations[own]) * (raw[name][own] - centre[name])
 
     weight = np.zeros(len(kept))
     weight[own] = shrinkage["loss"].weight(observations[own])
@@ -58,7 +55,7 @@ def fit_moments(histograms: Histograms, *, threshold: int, copies: int, min_obse
     own_variance += weight**2 * max(shrinkage["loss"].u, noise) / np.maximum(observations, 1)
     detected = 1 - shrunk["loss"]
     shares = umis / detected**2 / np.sum(umis / detected)
-    return Estimates(
+    estimates = Estimates(
         threshold=threshold,
         copies=copies,
         centre=centre,
@@ -70,13 +67,13 @@ def fit_moments(histograms: Histograms, *, threshold: int, copies: int, min_obse
         true_variance=np.zeros(len(kept)),
         log_variance=(own_variance + library_variance) / detected**2,
         total_log_variance=float(shares**2 @ own_variance + shares.sum() ** 2 * library_variance),
-        raw=table,
         figures={"shrinkage": {name: vars(fitted) for name, fitted in shrinkage.items()}},
     )
+    return replace(estimates, raw=groupwise_table(kept.keys, observations, raw, estimates))
 
 
 def _raw_estimates(
-    kept: Histograms, observations: Floats, own: np.ndarray, threshold: int, copies: int
+    kept: Histograms, observations: Floats, own: Mask, threshold: int, copies: int
 ) -> tuple[dict[str, float], dict[str, Floats], float]:
     """The library's estimates, those of the groups in `own`, and the loss's variance per observation."""
     means = kept.sum(kept.reads.sum(axis=0, dtype=float)) / np.maximum(observations, 1)
@@ -99,5 +96,7 @@ def _raw_estimates(
 
     values = dict(zip(NAMES, (solved.efficiency, solved.depth, loss), strict=True))
     centre = {name: float(value[0]) for name, value in values.items()}
-    raw = {name: value[3:] for name, value in values.items()}
+    raw = {name: np.full(len(kept), np.nan) for name in NAMES}
+    for name in NAMES:
+        raw[name][own] = values[name][3:]
     return centre, raw, float(np.average(influence**2, weights=counts))

@@ -22,6 +22,7 @@ class FitOptions:
     include_filter_statistics: bool = False
     level: float = 0.95
     predict_depth: float | None = None
+    groupwise_fits: bool = False
 
     def __post_init__(self) -> None:
         checks = {
@@ -36,3 +37,12 @@ class FitOptions:
         for message, holds in checks.items():
             if not holds:
                 raise OptionError(message)
+
+    @property
+    def needs_likelihood(self) -> bool:
+        """The automatic choices and the prediction come from the model of phantoms, for either method."""
+        return (
+            self.method == "likelihood"
+            or None in (self.threshold, self.molecules)
+            or bool(self.predict_depth)
+        )

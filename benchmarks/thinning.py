@@ -1,0 +1,66 @@
+"""Thin real reads, predict the whole library from them, and compare."""
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, special
+
+from trumicount_cli.counting.library import count_umis
+from trumicount_cli.estimate.fit import fit_libraries
+from trumicount_cli.estimate.options import FitOptions
+
+LIBRARIES = {"neurons": "libraries/neurons.molBC.txt.gz", "indrop": "libraries/indrop.molecules.tsv.gz"}
+
+
+def molecules(path):
+    """A row for each UMI."""
+    table = count_umis([path]).table
+    return (
+        table.loc[table.index.repeat(table["umis"]), ["gene", "reads"]].assign(umis=1).reset_index(drop=True)
+    )
+
+
+def thinned(table, share, rng):
+    return table.assign(reads=rng.binomial(table["reads"], share)).query("reads > 0")
+
+
+def butterfly(reads, factor):
+    """A zero-truncated negative binomial for one gene alone (Gustafsson et al. 2021), and its prediction."""
+    values, counts = np.unique(reads, return_counts=True)
+
+    def seen(mean, size):
+        return -np.expm1(-size * np.log1p(mean / size))
+
+    def cost(logs):
+        mean, size = np.exp(logs)
+        terms = special.gammaln(values + size) - special.gammaln(size) + values * np.log(mean / (mean + size))
+        return -counts @ (terms - size * np.log1p(mean / size) - np.log(seen(mean, size)))
+
+    mean, size = np.exp(optimize.minimize(cost, [np.log(reads.mean() / 2), 0], bounds=[(-9, 9), (-9, 9)]).x)
+    return len(reads) * seen(factor * mean, size) / seen(mean, size)
+
+
+def measure(path, seeds):
+    full = molecules(path)
+    observed = full.groupby("gene", observed=True).size().loc[lambda umis: umis >= 100]
+    total, rows = fit_libraries({"full": full}).table["n.tot"].sum(), []
+    for seed in range(seeds):
+        rng = np.random.default_rng(seed)
+        tenth = thinned(full, 0.1, rng)
+        genes = tenth[tenth["gene"].isin(observed.index)].groupby("gene", observed=True)["reads"]
+        fitted = fit_libraries({"tenth": tenth}, FitOptions(predict_depth=10)).table
+        predictions = {
+            "uncorrected": genes.size(),
+            "BUTTERFLY": genes.apply(butterfly, 10),
+            "trumi": fitted.set_index("gene")["n.predicted"],
+        }
+        row = {name: np.mean(np.log2(found / observed).dropna() ** 2) for name, found in predictions.items()}
+        half = fit_libraries({"half": thinned(full, 0.5, rng)}).table["n.tot"].sum()
+        rows.append(row | {"total moves": half / total - 1})
+    return pd.DataFrame(rows).mean()
+
+
+def main(public_data, seeds=4):
+    table = pd.DataFrame({name: measure(public_data / path, seeds) for name, path in LIBRARIES.items()}).T
+    table.insert(3, "ratio (at most 0.5)", table["trumi"] / table["BUTTERFLY"])
+    print("Prediction from a tenth of the reads, mean log2 error squared; n.tot from half the reads")
+    print(table.to_string(float_format="{:.3f}".format))

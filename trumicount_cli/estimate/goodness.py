@@ -1,0 +1,39 @@
+"""How well the model matches the library's histogram, and the rest of what the summary says about it."""
+
+from typing import Any
+
+import numpy as np
+
+from trumicount_cli.estimate.likelihood import Fitted
+from trumicount_cli.tables import Floats
+
+# The share of misplaced UMIs, beyond twice what chance misplaces, up to which a fit earns each word.
+VERDICTS = ((0.01, "good"), (0.03, "fair"), (np.inf, "poor"))
+
+
+def expected_histogram(fitted: Fitted) -> tuple[Floats, Floats]:
+    """The true UMIs and the phantoms that the genes' posteriors expect in each visible bin."""
+    model, sizes, expected = fitted.model, fitted.counts.sum(axis=1), []
+    for scores in fitted.posterior.sigma_points():
+        traits = model.traits(scores)
+        parts = np.array([model.true(traits), model.phantoms(traits)])
+        expected.append(sizes / (parts.sum(axis=(0, 2)) + 1e-200) @ parts)
+    true, phantoms = np.mean(expected, axis=0)
+    return true, phantoms
+
+
+def model_figures(fitted: Fitted) -> dict[str, Any]:
+    """`distance` is the total variation distance: the share of UMIs that would have to change their bin."""
+    true, phantoms = expected_histogram(fitted)
+    observed, expected = fitted.counts.sum(axis=0), true + phantoms
+    distance = np.abs(observed - expected).sum() / 2 / observed.sum()
+    by_chance = np.sqrt(2 / np.pi * expected).sum() / 2 / observed.sum()
+    verdict = next(word for limit, word in VERDICTS if distance - 2 * by_chance <= limit)
+    parameters = fitted.model.parameters
+    return {
+        "phantom.share": phantoms.sum() / expected.sum(),
+        "depth.sd.between": np.exp(parameters.log_depth_spread),
+        "depth.sd.within": np.sqrt(parameters.within_variance),
+        **({} if fitted.loading is None else {"sharing": fitted.loading}),
+        "fit": {"distance": distance, "by.chance": by_chance, "verdict": verdict},
+    }

@@ -1,0 +1,96 @@
+"""What the UMIs of a whole library look like: genes that differ, true UMIs, and phantoms.
+
+A gene is three standard normal *scores*, which set its depth, efficiency and phantom rate.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from trumicount_cli.model.binned import BinnedReads
+from trumicount_cli.model.phantoms import phantom_bins, phantom_growth
+from trumicount_cli.tables import Floats
+
+# A share of UMIs that may have any read count, so that none of them can overrule the rest.
+STRAYS = 1e-5
+
+
+class Parameters(NamedTuple):
+    log_depth: float
+    """Of the median gene."""
+    log_depth_spread: float
+    upper_tail: float
+    lower_tail: float
+    """How much heavier than normal the tails of log depth are."""
+    logit_efficiency: float
+    log_efficiency_spread: float
+    efficiency_slope: float
+    """Genes that amplify badly may also be shallow."""
+    within_variance: float
+    """Of log depth, between the molecules of one gene."""
+    phantom_reads: float
+    """Per true read, in the median gene."""
+    log_phantom_spread: float
+    log_phantom_scale: float
+    phantom_shape: float
+    phantom_depth_slope: float
+    phantom_efficiency_slope: float
+    """Chimeras are deeper in a gene that is deep, or that amplifies slowly. Reading errors are not."""
+
+
+class Traits(NamedTuple):
+    log_depth: Floats
+    efficiency: Floats
+    phantom_reads: Floats
+    phantom_scale: Floats
+
+
+@dataclass(frozen=True)
+class LibraryModel:
+    parameters: Parameters
+    reads: BinnedReads
+
+    def traits(self, scores: Floats) -> Traits:
+        """From scores on the last axis."""
+        p = self.parameters
+        depth, efficiency, phantoms = np.moveaxis(scores, -1, 0)
+        depth = depth * (1 + np.where(depth > 0, p.upper_tail, p.lower_tail) * depth**2)
+        efficiency = np.exp(p.log_efficiency_spread) * efficiency + p.efficiency_slope * depth
+        depth = np.clip(np.exp(p.log_depth_spread) * depth, -15, 15)
+        scale = np.clip(p.phantom_depth_slope * depth + p.phantom_efficiency_slope * efficiency, -10, 10)
+        return Traits(
+            p.log_depth + depth,
+            special.expit(p.logit_efficiency + efficiency),
+            p.phantom_reads * np.exp(np.exp(p.log_phantom_spread) * phantoms),
+            np.exp(p.log_phantom_scale + scale),
+        )
+
+    def true(self, traits: Traits, factor: float = 1) -> Floats:
+        """The chance that a molecule lands in each visible bin, with `factor` times the reads."""
+        log_depth = traits.log_depth + np.log(factor)
+        return self.reads.at(log_depth, traits.efficiency, self.parameters.within_variance)[..., 1:]
+
+    def phantoms(self, traits: Traits) -> Floats:
+        """The phantom UMIs in each visible bin, per molecule."""
+        bins = phantom_bins(self.reads.edges, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
+        bins *= (traits.phantom_reads * np.exp(traits.log_depth))[..., None]
+        return bins
+
+    def phantom_growth(self, traits: Traits, factor: float) -> Floats:
+        return phantom_growth(factor, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
+
+    def shares(self, scores: Floats) -> Floats:
+        """The expected histogram of a gene's visible UMIs, summing to 1."""
+        traits = self.traits(scores)
+        shares = self.true(traits)
+        shares += self.phantoms(traits)
+        shares *= (1 - STRAYS) / (shares.sum(axis=-1, keepdims=True) + 1e-200)
+        shares += STRAYS / shares.shape[-1]
+        return shares
+
+    def nudged(self, step: float) -> list["LibraryModel"]:
+        """The model with each parameter in turn raised by `step`, for derivatives."""
+        rows = np.array(self.parameters) + step * np.eye(len(self.parameters))
+        return [LibraryModel(Parameters(*row), self.reads) for row in rows]
