@@ -77,6 +77,8 @@ def umicount(
 
     if filter_strand_umis and combine_strand_umis:
         raise OptionError("give either --filter-strand-umis or --combine-strand-umis")
+    if cells == "-" and "-" in inputs:
+        raise OptionError("standard input can be read only once; give --cells a file")
     strands = (
         Strands.FILTER if filter_strand_umis else Strands.COMBINE if combine_strand_umis else Strands.NONE
     )

@@ -36,10 +36,6 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
         raise source.error(
             "strand pairs need both mates' positions; give the BAM from `umi_tools group --output-bam`"
         )
-    if options.mapping_quality or options.gene_tag or options.cell_tag or options.umi_tag:
-        raise source.error(
-            "a grouped table has no tags or mapping qualities; give the BAM, or drop those options"
-        )
 
     chunks = _counted(
         grouped.molecules(check_cells=options.needs_cells, mates=options.pairs_strands), options, ledger

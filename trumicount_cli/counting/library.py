@@ -23,6 +23,8 @@ from trumicount_cli.umis.strands import count_pairs, mirror_pairs
 
 log = logging.getLogger(__name__)
 
+MAX_SINGLETONS = 0.99
+
 
 @dataclass(frozen=True)
 class Counted:
@@ -35,9 +37,12 @@ def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) 
     options, ledger = options or CountOptions(), Ledger()
     if len({Path(path).resolve() for path in inputs}) < len(inputs):
         raise OptionError("an input is given twice, which would count its reads twice")
-    pile, columns = None, None
+    for path in (path for path in inputs if path != "-"):
+        Path(path).stat()  # A missing part should not wait for the others to be read.
+    pile, columns, names = None, None, []
     for path in inputs:
         with open_source(path) as source:
+            names.append(source.name)
             for molecules in _molecules(source, options, ledger):
                 table = _read_counts(molecules, source, options, ledger)
                 columns = columns or list(table.columns)
@@ -48,12 +53,15 @@ def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) 
                 pile = Pile(columns[:-2], columns[-2:]) if pile is None else pile
                 pile.add(table)
     if not pile or not columns:
-        names = ", ".join(map(str, inputs))
-        raise DataError(f"{names}: no UMI is left of {ledger.describe()}; check the tags and options")
+        raise DataError(
+            f"{', '.join(names)}: no UMI is left of {ledger.describe()}; check the tags and options"
+        )
 
     table = sort_rows(pile.take(), columns[:-2])
     umis = int(table["umis"].sum())
     log.info("%s UMIs from %s", f"{umis:,}", ledger.describe())
+    if "reads" in table and table["umis"][table["reads"] == 1].sum() > MAX_SINGLETONS * umis:
+        log.warning("nearly every UMI has one read; the input looks deduplicated or too shallow to fit")
     return Counted(
         table if table[HIDDEN].any() else table.drop(columns=HIDDEN), ledger.summary() | {"umis": umis}
     )
@@ -79,6 +87,10 @@ def _molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterato
         from trumicount_cli.counting import from_alignments  # Tables need no pysam.
 
         return from_alignments.molecules(source, options, ledger)
+    if options.mapping_quality:
+        raise source.error("a table has no mapping qualities; give the BAM, or drop --mapping-quality")
+    if options.gene_tag or options.cell_tag or options.umi_tag:
+        log.warning("%s: a table has no tags, so the options that name them have no effect", source.name)
     if source.kind is Kind.HDF5:
         return _cellranger_molecules(source, options, ledger)
     table = Delimited(source)

@@ -13,8 +13,7 @@ from trumicount_cli.formats.read_names import NameStyle
 from trumicount_cli.formats.source import Source
 
 GENE_TAGS = sorted({tag for protocol in PROTOCOLS.values() for tag in protocol.gene_tags})
-SAMPLE_BATCHES = 32
-SAMPLE_RECORDS = 3000
+SAMPLE_BATCHES = 128
 NAME = "read names"
 
 
@@ -53,12 +52,10 @@ def look_ahead(
     wanted = [options.gene_tag] if options.gene_tag else GENE_TAGS
     for batch in batches:
         held.append(batch)
-        sample = [
-            record for record in batch[:: len(batch) // SAMPLE_RECORDS + 1] if not record.flag & UNMAPPED
-        ]
+        sample = [record for record in batch if not record.flag & UNMAPPED]
         if len(held) == SAMPLE_BATCHES or (sample and options.per_contig):
             break
-        if any(record.has_tag(tag) for tag in wanted for record in sample):
+        if any(record.has_tag(tag) for record in sample for tag in wanted):
             break
         if sample and not options.gene_tag and not _has_chromosomes(file):
             break
@@ -94,8 +91,9 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
     """The recipe for counting UMIs."""
     protocol = choose_protocol(source, seen, options)
     names = NameStyle.detect([record.query_name or "" for record in seen.records[:100]], options.umi_sep)
-    # A UMI tag that the user names, or a new merge, replaces upstream's groups.
-    regroups = options.merge_umis == "directional" or (options.umi_tag and options.umi_tag != "BX")
+    # Upstream's groups stand, unless the user asks for a new merge, or for a tag's UMIs as they are.
+    raw = options.merge_umis == "none" and options.umi_tag not in (None, "BX")
+    regroups = options.merge_umis == "directional" or raw
     grouped = protocol.group_tag and seen.has(protocol.group_tag) and not (regroups and protocol.umi_tags)
     group_tag = protocol.group_tag if grouped else None
 

@@ -70,9 +70,14 @@ class Scan:
 
     def _results(self, job: Job) -> Iterator[Tallied]:
         threads, path = self._options.threads, str(self._source.path)
-        if self._indexed and threads > 1 and (slices := cut(open_file(path), self._first_record, threads)):
-            yield from _in_parallel(path, job, slices, threads)
-            return
+        try:
+            if self._indexed and threads > 1 and (slices := cut(path, self._first_record, threads)):
+                yield from _in_parallel(path, job, slices, threads)
+                return
+        except (OSError, ValueError) as error:
+            raise self._source.error(
+                f"it is damaged, or its index is stale ({error}); run `samtools index` again"
+            ) from error
         rest = chain(self._held, self._batches)
         while (result := job.run(islice(rest, BATCHES_PER_TABLE), indexed=self._indexed))[1].records:
             yield result

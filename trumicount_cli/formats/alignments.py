@@ -25,6 +25,7 @@ BATCH_SIZE = 1 << 12
 # Everything but the bases and their qualities, so that CRAM needs no reference.
 CRAM_FIELDS = [b"required_fields=0x9ff"]
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+CRAM3_END = bytes.fromhex("454f4600000000010005bdd94f0001000606010001000100ee63014b")
 
 
 class Batch:
@@ -103,7 +104,9 @@ def open_alignments(source: Source, *, threads: int = 1) -> Iterator[AlignmentFi
                 file = open_file(pipe, source.start, threads)
         try:
             yield file
-            if not source.path and file.is_bam and not source.ends_with(BGZF_END):
+            # A file that was cut between two blocks reads without an error.
+            end = BGZF_END if file.compression == "BGZF" else CRAM3_END * source.start.startswith(b"CRAM\x03")
+            if not source.ends_with(end):
                 raise OSError("no end-of-file marker")
         finally:
             with suppress(OSError):  # Closing repeats a reading error that is already on its way.

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.read_names import NameStyle
-from trumicount_cli.tables import MAX_READS_PER_UMI, Ints
+from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
 
 REQUIRED = ("read_id", "contig", "position", "gene", "final_umi", "final_umi_count", "unique_id")
 GROUPS_PER_CHUNK = 100_000
@@ -72,17 +72,7 @@ class GroupedTable:
         begins[1:] = (identity[0, 1:] != identity[0, :-1]) | (identity[1, 1:] != identity[1, :-1])
         if owed < len(begins):
             begins[owed] = True
-        first = np.flatnonzero(begins)
-        reads = self._integers(rows, "final_umi_count", first)
-
-        # Each group must begin where the one before it is due to end.
-        due = np.concatenate([[owed], first + reads])
-        if (wrong := np.append(first != due[:-1], due[-1] < len(begins))).any():
-            raise self._error(
-                "a group's rows do not number its final_umi_count; the table was sorted, filtered or cut. "
-                "Give it as `umi_tools group` wrote it",
-                int(rows.lines[np.append(first, len(begins) - 1)[wrong.argmax()]]),
-            )
+        first, reads, still_owed = self._delimit(rows, begins, owed)
 
         texts = {"contig": "contig", "gene": "gene", "umi": "final_umi"}
         columns = {name: self._text(rows, heading, first) for name, heading in texts.items()}
@@ -97,8 +87,28 @@ class GroupedTable:
             columns["cell"], open_cell = cells.take(first), cells[-1]
         elif self.has_cells:
             columns["cell"] = self._cells(rows, first)
-        self._open = (identity[:, -1], open_cell, int(due[-1]) - len(begins))
+        self._open = (identity[:, -1], open_cell, still_owed)
         return pa.table(columns)
+
+    def _delimit(self, rows: "_Rows", begins: Mask, owed: int) -> tuple[Ints, Ints, int]:
+        """Each group's first row and its reads, and the rows of the last that are still to come."""
+        for thorough in (False, True):
+            if thorough:
+                # Ids restart in each run, and fingerprints of contigs can agree. Comparing in full is slow.
+                for heading in ("contig", "gene", "final_umi"):
+                    text = rows.field(self._at[heading], np.arange(len(begins)))
+                    begins[1:] |= np.asarray(pc.not_equal(text[1:], text[:-1]))
+            first = np.flatnonzero(begins)
+            reads = self._integers(rows, "final_umi_count", first)
+            # Each group must begin where the one before it is due to end.
+            due = np.concatenate([[owed], first + reads])
+            if not (wrong := np.append(first != due[:-1], due[-1] < len(begins))).any():
+                return first, reads, int(due[-1]) - len(begins)
+        raise self._error(
+            "a group's rows do not number its final_umi_count; the table was sorted, filtered or cut. "
+            "Give it as `umi_tools group` wrote it",
+            int(rows.lines[np.append(first, len(begins) - 1)[wrong.argmax()]]),
+        )
 
     def _cells(self, rows: "_Rows", chosen: Ints) -> Any:
         if self._cell_column:

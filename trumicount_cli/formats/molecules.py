@@ -1,5 +1,6 @@
 """Tables with a row per UMI, or per group of UMIs with equal reads: ours, TRUmiCount's and Drop-seq's."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -43,6 +44,9 @@ class MoleculeTable:
             return "this is a table of counts, without reads per UMI; `trumi lfc` reads those"
         if "read_id" in headings:
             return "this is a table of reads; pass it through `trumi umicount` first"
+        row = self._table.layout.first_row
+        if len(row) >= 11 and re.fullmatch(r"\*|(\d+[MIDNSHP=X])+", row[5]):
+            return "this is SAM without its header; give the BAM itself, or use `samtools view -h`"
         found = ", ".join(headings[:8])[:100] or "no header"
         return f"expected a 'reads' column and a 'gene' or 'cell' column, but found: {found}"
 

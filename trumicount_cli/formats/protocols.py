@@ -25,11 +25,13 @@ class Evidence:
     def _has(self, tag: str) -> bool:
         """Whether the tag is there with the meaning that pipelines give it, not an aligner's."""
         bearers = [record for record in self.records if record.has_tag(tag)]
-        if not bearers or tag in ("UG", "xf", "MI"):
+        if not bearers or tag == "MI":
             return bool(bearers)
         if tag == "XT":
             return any(last_text(record, tag) for record in bearers)
         value = bearers[0].get_tag(tag)
+        if tag in ("UG", "xf"):
+            return isinstance(value, int)
         return isinstance(value, str) and value not in DROPSEQ_FUNCTIONS
 
     def first(self, tags: Sequence[str]) -> str | None:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from pysam import AlignedSegment, AlignmentFile
 
-from trumicount_cli.formats.alignments import BATCH_SIZE, batches
+from trumicount_cli.formats.alignments import BATCH_SIZE, batches, open_file
 
 RECORDS_PER_SLICE = 500_000
 SLICES_PER_PROCESS = 6
@@ -37,13 +37,14 @@ class Slice:
         while file.tell() < self.stop:
             rest.append(next(file))
         if file.tell() != self.stop:
-            raise OSError("its index belongs to another file")
+            raise OSError("no record begins where the index says")
         if rest:
             yield rest
 
 
-def cut(file: AlignmentFile, first_record: int, processes: int) -> list[Slice]:
+def cut(path: str, first_record: int, processes: int) -> list[Slice]:
     """Slices of roughly equal size that together hold every record. The index only suggests where to cut."""
+    file = open_file(path)
     counts = np.array([contig.total for contig in file.get_index_statistics()])
     total = int(counts.sum())
     number = min(max(total // RECORDS_PER_SLICE, SLICES_PER_PROCESS * processes), total // BATCH_SIZE)

@@ -38,12 +38,12 @@ class Source:
         self.stream = io.BufferedReader(self._replay)
         self.kind = _kind(self.start)
 
-    @property
-    def bytes_read(self) -> int:
-        return self._replay.position
-
     def ends_with(self, suffix: bytes) -> bool:
-        """Whether what has been read so far ends so."""
+        """Whether the file ends so; for a pipe, what has been read of it."""
+        if self.path:
+            with self.path.open("rb") as file:
+                file.seek(-len(suffix), os.SEEK_END)
+                return file.read() == suffix
         return self._replay.tail.endswith(suffix)
 
     def error(self, message: str, line: int | None = None) -> DataError:
@@ -92,13 +92,12 @@ class _Replay(io.RawIOBase):
 
     def __init__(self, start: bytes, rest: Any) -> None:
         self._start, self._rest = io.BytesIO(start), rest
-        self.position, self.tail = 0, b""
+        self.tail = b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count = self._start.readinto(buffer) or int(self._rest.readinto(buffer))
-        self.position += count
         self.tail = (self.tail + bytes(buffer[max(count - 32, 0) : count]))[-32:]
         return count

@@ -114,19 +114,26 @@ def _sequence(copies: int, efficiency: Floats, depth: Floats, cycles: int, rng: 
 
 def _phantoms(design: Design, truth: pd.DataFrame, true_reads: Floats, rng: Generator) -> tuple[Ints, Ints]:
     """The entry and the reads of each phantom."""
-    expected, entries = truth["phantom_rate"].to_numpy() * true_reads, np.arange(len(truth))
+    expected = truth["phantom_rate"].to_numpy() * true_reads
     if design.phantom_kind == "errors":
-        entry = np.repeat(entries, rng.poisson(expected))
+        entry = _draw_entries(expected, rng)
         return entry, rng.geometric(ERROR_READS, len(entry))
 
     # Every template is as likely to give a chimera, so later cycles make more and smaller families.
     efficiency, born, reads = truth["efficiency"].to_numpy(), [], []
     for cycle in CHIMERA_CYCLES:
         depth = truth["depth"].to_numpy() / design.copies / (1 + efficiency) ** cycle
-        entry = np.repeat(entries, rng.poisson(expected / len(CHIMERA_CYCLES) / depth))
+        entry = _draw_entries(expected / len(CHIMERA_CYCLES) / depth, rng)
         born.append(entry)
         reads.append(_sequence(1, efficiency[entry], depth[entry], max(design.cycles - cycle, 0), rng))
     return np.concatenate(born), np.concatenate(reads)
+
+
+def _draw_entries(expected: Floats, rng: Generator) -> Ints:
+    """Each entry's number, a Poisson number of times."""
+    if expected.sum() > MAX_MOLECULES:
+        raise OptionError(f"that is more than {MAX_MOLECULES:,} phantoms; lower --phantom-rate")
+    return np.repeat(np.arange(len(expected)), rng.poisson(expected))
 
 
 def _sequenced(**columns: Ints | int) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from trumicount_cli.errors import OptionError
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import POSITIONS, Library, spell
 from trumicount_cli.tables import keys_of, number_rows, sort_rows
@@ -13,6 +14,7 @@ CHROMOSOMES = 20
 GENE_SPACING = 2 * POSITIONS
 FRAGMENT_LENGTH = 200
 TELOMERE = 1_000_000
+MAX_READS_PER_CONTIG = 50_000_000
 
 
 def contigs(design: Design) -> dict[str, int]:
@@ -29,6 +31,8 @@ def reads_by_contig(library: Library, design: Design) -> Iterator[pd.DataFrame]:
     umis = sort_rows(library.umis, [*keys_of(library.umis)[::-1], "molecule"])
     genes = library.truth["gene"].cat.categories
     slot, contig = np.divmod(genes.get_indexer(pd.Index(umis["gene"])), len(names))
+    if np.bincount(contig, umis["reads"]).max(initial=0) > MAX_READS_PER_CONTIG:
+        raise OptionError("that is too many reads to write one by one; ask for fewer, or use --format reads")
     codes = rng.integers(4**design.umi_length, size=umis["molecule"].to_numpy().max(initial=0) + 1)
     umis = umis.assign(code=codes[umis["molecule"]], start=TELOMERE + slot * GENE_SPACING + umis["position"])
 

@@ -11,6 +11,8 @@ def mirror_pairs(molecules: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Add `pair` and `minus`. Partners have their two positions and their two barcode halves swapped."""
     umis = molecules["umi"].astype(str)
     if not separator:
+        if (joined := umis.str.contains("[^A-Za-z]")).any():
+            raise DataError(f"the UMI {umis[joined].iloc[0]} has a separator; name it with --umipair-sep")
         lengths = umis.str.len()
         halves = [
             (umis[lengths == n].str[: n // 2], umis[lengths == n].str[n // 2 :]) for n in lengths.unique()
