@@ -1,0 +1,35 @@
+"""`python -m benchmarks [NAME...]` prints each measured figure beside its target."""
+
+import argparse
+import importlib
+import os
+import tempfile
+from pathlib import Path
+
+from benchmarks.setting import Setting
+
+NAMES = [
+    "reading",
+    "fitting",
+    "accuracy",
+    "thinning",
+]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; by default, all")
+parser.add_argument("--data", type=Path, default=os.environ.get("TRUMI_PUBLIC_DATA"), help="the public data")
+parser.add_argument("--cache", type=Path, metavar="DIR", help="keep simulated inputs here, and reuse them")
+parser.add_argument("--rounds", type=int, default=5, help="the fastest of this many runs counts")
+parser.add_argument("--seeds", type=int, default=8, help="statistical figures are means over this many")
+options = parser.parse_args()
+for unknown in set(options.names) - set(NAMES):
+    parser.error(f"there is no benchmark {unknown}")
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in `trumi` itself.
+with tempfile.TemporaryDirectory() as scratch:
+    setting = Setting(options.data, options.cache or Path(scratch), options.rounds, options.seeds)
+    setting.cache.mkdir(parents=True, exist_ok=True)
+    for name in options.names or NAMES:
+        module = importlib.import_module(f"benchmarks.{name}")
+        print(f"\n# {name}: {module.__doc__}", flush=True)
+        module.main(setting)
