@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import logging
 import os
 import tempfile
 from pathlib import Path
@@ -26,6 +27,7 @@ for unknown in set(options.names) - set(NAMES):
     parser.error(f"there is no benchmark {unknown}")
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in `trumi` itself.
+logging.disable()
 with tempfile.TemporaryDirectory() as scratch:
     setting = Setting(options.data, options.cache or Path(scratch), options.rounds, options.seeds)
     setting.cache.mkdir(parents=True, exist_ok=True)

@@ -59,8 +59,11 @@ def measure(path, seeds):
     return pd.DataFrame(rows).mean()
 
 
-def main(public_data, seeds=4):
-    table = pd.DataFrame({name: measure(public_data / path, seeds) for name, path in LIBRARIES.items()}).T
+def main(setting):
+    paths = {name: setting.public(path) for name, path in LIBRARIES.items()}
+    if not all(paths.values()):
+        return
+    table = pd.DataFrame({name: measure(path, setting.seeds) for name, path in paths.items()}).T
     table.insert(3, "ratio (at most 0.5)", table["trumi"] / table["BUTTERFLY"])
     print("Prediction from a tenth of the reads, mean log2 error squared; n.tot from half the reads")
     print(table.to_string(float_format="{:.3f}".format))

@@ -45,12 +45,12 @@ def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> tuple[Ints, Ints]:
     return numbers, run_starts(np.maximum.accumulate(numbers))
 
 
-def tally(table: pd.DataFrame, keys: Sequence[str], sums: Sequence[str]) -> pd.DataFrame:
-    """One row per distinct key, in order of appearance. Columns not in `sums` keep their first value."""
+def tally(table: pd.DataFrame, keys: Sequence[str], summed: Sequence[str]) -> pd.DataFrame:
+    """One row per distinct key, in order of appearance. Columns not `summed` keep their first value."""
     numbers, first = number_rows(table, keys)
     if len(first) == len(table):
         return table
-    totals = {name: np.bincount(numbers, table[name]).astype(table[name].to_numpy().dtype) for name in sums}
+    totals = {name: np.bincount(numbers, table[name]).astype(table[name].to_numpy().dtype) for name in summed}
     return table.take(first).assign(**totals).reset_index(drop=True)
 
 
@@ -85,6 +85,11 @@ def sorted_names(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
     recoded = np.zeros(len(names.categories), names.codes.dtype)
     recoded[used] = np.arange(len(used))
     return pd.Categorical.from_codes(recoded[names.codes], names.categories[used], validate=False)
+
+
+def sums(groups: Ints, values: NDArray[Any], count: int = 0) -> Floats:
+    """The sum of the values in each of at least `count` groups."""
+    return np.asarray(np.bincount(groups, values, count), float)
 
 
 def run_starts(values: NDArray[Any]) -> Ints:

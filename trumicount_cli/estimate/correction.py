@@ -21,7 +21,8 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
         log_variance=estimates.log_variance,
         level=options.level,
     )
-    columns = {
+    columns: dict[str, Any] = {
+        **{key: histograms.keys[key] for key in histograms.keys.columns},
         "n.umis": umis,
         "n.tot": estimates.true / estimates.detection,
         "efficiency": estimates.efficiency,
@@ -40,7 +41,7 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
         columns["n.reads.prefilter"] = histograms.sum(reads).astype(np.int64)
     if estimates.predicted is not None:
         columns["n.predicted"] = estimates.predicted
-    return pd.DataFrame({**dict(histograms.keys.items()), **columns}, copy=False)
+    return pd.DataFrame(columns, copy=False)
 
 
 def library_figures(histograms: Histograms, estimates: Estimates, level: float) -> dict[str, Any]:

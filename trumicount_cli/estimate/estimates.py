@@ -43,9 +43,7 @@ def groupwise_table(
     table = keys.assign(**{"n.obs": observations.astype(np.int64)})
     shrunk = {"efficiency": estimates.efficiency, "depth": estimates.depth, "loss": 1 - estimates.detection}
     for name, values in shrunk.items():
-        table = table.assign(
-            **{f"{name}.all": estimates.centre[name], f"{name}.raw": raw[name], name: values}
-        )
+        table[f"{name}.all"], table[f"{name}.raw"], table[name] = estimates.centre[name], raw[name], values
     return table
 
 

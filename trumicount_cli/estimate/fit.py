@@ -121,5 +121,6 @@ def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     stacked = concat(list(tables.values()))
     if len(tables) > 1:
         codes = np.repeat(np.arange(len(tables)), list(map(len, tables.values())))
-        stacked.insert(0, "sample", pd.Categorical.from_codes(codes, pd.Index(list(tables), dtype="str")))
+        names = pd.Index(list(tables), dtype="str")
+        stacked.insert(0, "sample", pd.Series(pd.Categorical.from_codes(codes, names)))
     return stacked

@@ -1,8 +1,9 @@
-"""Each gene's posterior over its three scores, as a Gaussian around the mode. No grid limits a large gene."""
+"""Each gene's posterior over its three scores, as a Gaussian. No grid limits a large gene."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from trumicount_cli.model.library import LibraryModel
 from trumicount_cli.tables import Floats
@@ -10,7 +11,9 @@ from trumicount_cli.tables import Floats
 NUDGE = 1e-4
 MAX_STEPS = 40
 MAX_SCORE = 12
-DONE = 1e-3
+DONE = 1e-2
+HERMITE_NODES = np.sqrt(3) * (np.indices([3, 3, 3]).reshape(3, -1).T - 1.0)
+HERMITE_LOG_WEIGHTS = np.count_nonzero(HERMITE_NODES, axis=1) * (1.5 - np.log(4))
 
 
 @dataclass(frozen=True)
@@ -37,23 +40,28 @@ class Gaussians:
     def mean(self) -> Floats:
         return np.linalg.solve(self.precision, self.shift[..., None])[..., 0]
 
+    def log_at(self, scores: Floats) -> Floats:
+        return np.asarray(np.sum(scores * (self.shift - _times(self, scores) / 2), axis=1))
+
+    def axes(self) -> Floats:
+        """Columns whose squares add up to the covariance."""
+        return np.linalg.cholesky(np.linalg.inv(self.precision))
+
     def sigma_points(self) -> Floats:
         """Six points for each gene, on the first axis, that have its mean and covariance."""
-        axes = np.sqrt(3) * np.linalg.cholesky(np.linalg.inv(self.precision)).transpose(2, 0, 1)
+        axes = np.sqrt(3) * self.axes().transpose(2, 0, 1)
         return np.asarray(self.mean + np.concatenate([axes, -axes]))
 
 
 def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
-    """Each histogram's likelihood, as a Gaussian that touches it at the posterior's mode."""
+    """Each histogram's likelihood, as a Gaussian that holds where the posterior lies."""
     scores, stride = prior.mean, np.ones(len(counts))
     evidence = Gaussians(np.zeros((len(counts), 3, 3)), np.zeros((len(counts), 3)))
     best, best_value = scores.copy(), np.full(len(counts), -np.inf)
     active = np.arange(len(counts))
     for _ in range(MAX_STEPS):
         value, found = _linearised(counts[active], model, scores[active])
-        value += np.sum(
-            scores[active] * (prior.shift[active] - _times(prior[active], scores[active]) / 2), axis=1
-        )
+        value += prior[active].log_at(scores[active])
         better = value > best_value[active]
         moved = active[better]
         best[moved], best_value[moved] = scores[moved], value[better]
@@ -67,8 +75,19 @@ def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaus
         active = active[np.sum(step * _times(posterior, step), axis=1) > DONE]
         if not len(active):
             break
-    # Centre the posterior on the best point found, also where the search ended early.
-    return Gaussians(evidence.precision, _times(evidence + prior, best) - prior.shift)
+    posterior = evidence + prior
+    mean = _mean_around(best, posterior.axes(), counts, model, prior)
+    return Gaussians(evidence.precision, _times(posterior, mean) - prior.shift)
+
+
+def _mean_around(mode: Floats, axes: Floats, counts: Floats, model: LibraryModel, prior: Gaussians) -> Floats:
+    """The posterior is skewed, most of all in the phantom rate. Gauss-Hermite quadrature finds its mean."""
+    logs = []
+    for node in HERMITE_NODES:
+        scores = mode + axes @ node
+        logs.append(np.sum(counts * np.log(model.shares(scores)), axis=1) + prior.log_at(scores))
+    weights = special.softmax(np.transpose(logs) + HERMITE_LOG_WEIGHTS, axis=1)
+    return np.asarray(mode + (axes @ (weights @ HERMITE_NODES)[..., None])[..., 0])
 
 
 def score_slopes(model: LibraryModel, scores: Floats) -> tuple[Floats, Floats]:

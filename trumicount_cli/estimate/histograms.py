@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows
+from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows, sums
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Histograms:
             reads=table[counts].to_numpy().T,
             umis=table["umis"].to_numpy(),
             strands=strands,
-            hidden=np.bincount(group, table[HIDDEN]) if hidden else None,
+            hidden=sums(group, table[HIDDEN].to_numpy()) if hidden else None,
         )
 
     def __len__(self) -> int:
@@ -64,25 +64,23 @@ class Histograms:
 
     def sum(self, per_umi: NDArray[Any] | None = None) -> Floats:
         """For each group, the sum over its UMIs of a value given for each row; by default, their number."""
-        return np.bincount(self.group, self.umis if per_umi is None else self.umis * per_umi, len(self))
+        return sums(self.group, self.umis if per_umi is None else self.umis * per_umi, len(self))
 
     def binned(self, edges: Ints) -> Floats:
         """Groups by visible bins. Each counted strand is one observation."""
         width = len(edges) - 1
         cells = self.group.astype(np.int64) * width + np.searchsorted(edges[2:], self.reads, side="right")
-        return np.bincount(cells.ravel(), np.tile(self.umis, len(cells)), len(self) * width).reshape(
-            -1, width
-        )
+        return sums(cells.ravel(), np.tile(self.umis, len(cells)), len(self) * width).reshape(-1, width)
 
     @cached_property
     def pooled(self) -> tuple[Ints, Floats]:
         """The distinct read counts of the whole library, rising, and how often each was observed."""
         codes, reads = pd.factorize(self.reads.ravel(), sort=True)
-        return reads, np.bincount(codes, np.tile(self.umis, len(self.reads)))
+        return reads, sums(codes, np.tile(self.umis, len(self.reads)))
 
     @cached_property
     def ceiling(self) -> int:
-        """No PCR gives ten times the reads of the top thousandth. A UMI above that is counted, but not fitted."""
+        """No PCR gives ten times the reads of the top thousandth. Such a UMI is counted, but not fitted."""
         reads, counts = self.pooled
         top = np.cumsum(counts[::-1]) >= min(max(2, counts.sum() / 1000), counts.sum())
         return 10 * int(reads[::-1][top.argmax()]) + 20

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from trumicount_cli.estimate.genes import Gaussians, gene_evidence
 from trumicount_cli.estimate.histograms import Histograms
@@ -75,4 +76,4 @@ def _with_half_the_variance(model: LibraryModel) -> Floats:
     """The parameters at which two copies vary as much as one did."""
     efficiency = model.traits(np.zeros(3)).efficiency
     efficiency = np.clip((3 * efficiency - 1) / (3 - efficiency), 0.1, 0.99)
-    return np.array(model.parameters._replace(logit_efficiency=np.log(efficiency / (1 - efficiency))))
+    return np.array(model.parameters._replace(logit_efficiency=float(special.logit(efficiency))), float)

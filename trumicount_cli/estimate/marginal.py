@@ -16,10 +16,10 @@ from trumicount_cli.model.library import LibraryModel, Parameters
 from trumicount_cli.tables import Floats, Ints
 
 # The nodes cannot resolve a larger gene, so it is dealt at random into pieces of this many UMIs.
-PIECE_UMIS = 150
+PIECE_UMIS = 80
 MAX_PIECES = 20_000
 MAX_UMIS = 400_000
-PIECES_PER_GENE = 20
+PIECES_PER_GENE = 40
 # Genes of up to so many UMIs are integrated on so many nodes.
 TIERS = ((6, 128), (30, 384), (np.inf, 1024))
 NODE_SPREAD = np.array([1.5, 1.1, 1.2])
@@ -77,12 +77,12 @@ class Marginal:
         total, expected = self._prior.log_density(values), np.zeros(logs.shape)
         for rows, repeats, nodes in self._tiers:
             likelihoods, posterior = _integrate(rows, logs[:nodes])
-            total += repeats @ likelihoods
+            total += float(repeats @ likelihoods)
             expected[:nodes] += posterior.T @ (rows * repeats[:, None].astype(np.float32))
         return float(total), np.tensordot(slopes, expected) + self._prior.gradient(values)
 
     def _information(self, model: LibraryModel) -> Floats:
-        """The variance of the gradient, over genes simulated from the model. It holds for one real gene too."""
+        """The variance of the gradient over genes simulated from the model, so one real gene is enough."""
         logs, slopes = _log_shares(model)
         rng, sizes = np.random.default_rng(0), self._rows.sum(axis=1, dtype=np.int64)
         chances = self._repeats * np.sqrt(sizes) / (self._repeats @ np.sqrt(sizes))
@@ -127,11 +127,11 @@ def _tiers(rows: Floats, weights: Floats) -> list[tuple[Floats, Floats, int]]:
 
 
 def _pieces(counts: Floats) -> Ints:
-    """Histograms of at most about PIECE_UMIS. A huge library is sampled, and no one gene outvotes the others."""
+    """Histograms of about PIECE_UMIS at most. A huge library is sampled, and no gene outvotes the rest."""
     rng, rest = np.random.default_rng(0), counts.astype(np.int64)
     sizes = rest.sum(axis=1)
     whole = -(-sizes // PIECE_UMIS)
-    wanted = np.minimum(whole, max(PIECES_PER_GENE, MAX_UMIS // PIECE_UMIS // np.count_nonzero(sizes)))
+    wanted = np.minimum(whole, max(PIECES_PER_GENE, MAX_UMIS // PIECE_UMIS // int(np.count_nonzero(sizes))))
     share = min(1, MAX_PIECES / wanted.sum(), MAX_UMIS / (wanted @ (sizes / np.maximum(whole, 1))))
     wanted, pieces = rng.binomial(wanted, share), []
     for number in range(wanted.max()):

@@ -14,7 +14,7 @@ from trumicount_cli.tables import Floats, Strands
 
 NUDGE = 1e-5
 TINY = 1e-12
-# The precision of each score for raw estimates. The phantom rate stays shrunken, or nothing would be identified.
+# The precision of each score for raw estimates. The phantom rate stays shrunken, or nothing is identified.
 VAGUE = np.array([0.01, 0.01, 1])
 
 
@@ -120,4 +120,4 @@ def predicted_umis(fitted: Fitted, factor: float) -> Floats:
         true, seen = np.sum(counter.kept * weights, axis=1), model.true(traits, factor).sum(axis=1)
         growth = detection(seen, seen, counter.strands) / detected
         found.append(true * growth + (umis - true) * model.phantom_growth(traits, factor))
-    return np.asarray(np.exp(np.mean(np.log(np.maximum(found, TINY)), axis=0)))
+    return np.asarray(np.mean(found, axis=0))

@@ -9,7 +9,7 @@ from trumicount_cli.tables import Floats
 
 @dataclass(frozen=True)
 class Prior:
-    """Independent normals, cut off at bounds. A centre below the lower bound makes that bound the likeliest value."""
+    """Independent normals, cut off at bounds. A centre below the lower bound makes that bound the mode."""
 
     centre: Floats
     sd: Floats
@@ -32,21 +32,21 @@ def library_prior(rough_depth: float) -> Prior:
     """The rows are in the order of `Parameters`."""
     depth = np.log(rough_depth)
     # Phantoms are far shallower than true UMIs; nothing else tells the two apart.
-    scale = 0.5 * depth + np.log(0.1)
-    top_scale = depth + np.log(0.5)
+    scale = np.log(0.03 * rough_depth)
+    top_scale = np.log(max(0.1 * rough_depth, 0.3))
     rows = [
         # centre, sd, lower, upper, start
         (depth, 2.0, depth - 6, depth + 6, depth),
         (np.log(0.25), 0.8, -5, 1, np.log(0.3)),
         (0.03, 0.08, 0.01, 1, 0.03),
-        (0.03, 0.08, 0.01, 1, 0.03),
+        (0.2, 0.3, 0.01, 2, 0.1),
         (0.4, 1.0, -5, 5, 0.4),
         (np.log(0.35), 0.6, -4, 1, np.log(0.35)),
         (0.0, 0.3, -2, 2, 0.0),
         (-0.5, 0.4, 0, 3, 0.05),
         (-0.05, 0.08, 0, 2, 0.02),
         (np.log(0.25), 0.8, -4, 0.7, np.log(0.25)),
-        (scale, 1.0, min(scale, top_scale) - 5, top_scale, min(scale, top_scale)),
+        (scale, 1.2, scale - 8, top_scale, scale),
         (-0.5, 0.7, -4, 0.9, -0.5),
         (0.5, 0.5, -0.5, 1.5, 0.5),
         (0.0, 0.4, -2, 2, 0.0),

@@ -61,9 +61,5 @@ def _best_loading(own: Gaussians, others: Gaussians) -> float:
 
 
 def _log_mass(gaussians: Gaussians) -> Floats:
-    return (
-        np.asarray(
-            np.sum(gaussians.shift * gaussians.mean, axis=1) - np.linalg.slogdet(gaussians.precision)[1]
-        )
-        / 2
-    )
+    log_determinant = np.linalg.slogdet(gaussians.precision)[1]
+    return np.asarray((np.sum(gaussians.shift * gaussians.mean, axis=1) - log_determinant) / 2)
