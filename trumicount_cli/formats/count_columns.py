@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from trumicount_cli.formats.delimited import Delimited
-from trumicount_cli.formats.layout import NUMBER
+from trumicount_cli.formats.headers import NUMBER
 
 GENE_HEADINGS = ("gene", "geneid", "gene_id", "feature", "target_id")
 # Of UMI-tools, salmon, kallisto and RSEM. A table that has one of these holds no other counts.
@@ -82,16 +82,16 @@ def _gene_column(table: Delimited, keys: Collection[int]) -> int:
 
 
 def _count_columns(table: Delimited, keys: Collection[int]) -> dict[str, int]:
-    header, first_row = table.layout.header, table.layout.first_row
+    header, sample = table.layout.header, table.layout.sample
     others = [at for at in range(table.layout.width) if at not in keys]
     if header is None:
-        numeric = [at for at in others if at < len(first_row) and _is_count(first_row[at], "")]
+        numeric = [at for at in others if _holds_counts(sample, at, "")]
         return {str(at + 1): at for at in numeric or others}
     if (known := table.find(*COUNT_HEADINGS)) is not None:
         return {header[known]: known}
     others = [at for at in others if header[at] and not ANNOTATION_HEADING.fullmatch(table.headings[at])]
-    # If no column begins with a number, reading one will name the line and the value.
-    others = [at for at in others if at < len(first_row) and _is_count(first_row[at], header[at])] or others
+    # If no column holds numbers, reading one will name the line and the value.
+    others = [at for at in others if _holds_counts(sample, at, header[at])] or others
     columns = {header[at]: at for at in others}
     if len(columns) < len(others):
         twice = next(header[at] for at in others if columns[header[at]] != at)
@@ -101,5 +101,9 @@ def _count_columns(table: Delimited, keys: Collection[int]) -> dict[str, int]:
     return columns
 
 
-def _is_count(value: str, heading: str) -> bool:
-    return bool((value or heading) and MAYBE_COUNT.fullmatch(value))
+def _holds_counts(sample: list[list[str]], at: int, heading: str) -> bool:
+    """By most of its values, so that one odd value neither hides a sample nor makes one."""
+    values = [row[at] for row in sample if at < len(row) and row[at]]
+    if not values:
+        return bool(heading)
+    return 2 * sum(bool(MAYBE_COUNT.fullmatch(value)) for value in values) >= len(values)

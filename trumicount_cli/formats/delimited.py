@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from trumicount_cli.formats.layout import NUMBER, find_layout
+from trumicount_cli.formats.headers import NUMBER
+from trumicount_cli.formats.layout import find_layout
 from trumicount_cli.formats.source import Kind, Source
 from trumicount_cli.tables import Floats, Ints, Mask, concat
 

@@ -5,18 +5,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from trumicount_cli.formats.headers import find_header
 from trumicount_cli.formats.source import Source
 
 SEPARATORS = "\t;,| "
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 1 << 20
-NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?")
-# What stands in for a number marks a row as data too; as a header, the row would vanish unreported.
-NON_NUMBER = re.compile(r"n/?a|nan|[-+]?inf(inity)?|#[A-Z/0]+[!?]?|\d{1,3}(\s\d{3})+", re.IGNORECASE)
-# A row with one of these words in it is the header, whatever else it holds.
-HEADER_WORDS = frozenset(
-    ["gene", "geneid", "gene_id", "feature", "name", "cell", "barcode", "sample", "reads", "count", "read_id"]
-)
+MAX_LINES_PER_ROW = 20
+OPEN_QUOTE = re.compile(rb'(^|[\t;,| ])"([^"]|"")*$')
 
 
 @dataclass(frozen=True)
@@ -25,10 +21,15 @@ class Layout:
     width: int
     header: list[str] | None
     """As typed. The row names that R writes without a heading get an empty one."""
-    first_row: list[str]
+    sample: list[list[str]]
+    """The first rows of data."""
     lines_above: int
     bytes_above: int
     """What precedes the first row of data."""
+
+    @property
+    def first_row(self) -> list[str]:
+        return self.sample[0]
 
 
 def find_layout(source: Source, block: bytes) -> Layout:
@@ -37,44 +38,36 @@ def find_layout(source: Source, block: bytes) -> Layout:
         raise source.error("this is not UTF-8 text; save it as tab-separated text in UTF-8")
     end = block.find(b"\n", SAMPLE_BYTES)
     lines = block[: end + 1 or None].splitlines(keepends=True)[:SAMPLE_LINES]
-    texts = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in lines]
+    texts = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in _join_quoted(lines)]
     if not any(text.strip(SEPARATORS) and not text.startswith("#") for text in texts):
         raise source.error("the file is empty; check the step that wrote it")
 
     separator = max(SEPARATORS, key=lambda candidate: _regularity(texts, candidate))
     width = _width(texts, separator)[0]
     rows = {n: row for n, text in enumerate(texts) if any(row := _split(text, separator))}
-    rows = {n: row for n, row in rows.items() if _filled(row) > 1 or (width == 1 and row[0][0] != "#")}
-    header_at = _header_line(rows, width)
-    header = None
+    header_at, data_at = find_header(source, rows, width)
+    if data_at is None:
+        raise source.error("the table has a header but no rows; check the step that wrote it")
+    header, above = None, data_at
     if header_at is not None:
         header = [rows[header_at][0].lstrip("# "), *rows[header_at][1:]]
         # Unless its first word is the gene's heading, a short header is R's.
         header = [""] * (len(header) == width - 1) + header
-    data = [n for n, row in rows.items() if (header_at is None or n > header_at) and not _is_log(row, width)]
-    if not data:
-        raise source.error("the table has a header but no rows; check the step that wrote it")
-    above = data[0] if header_at is None else header_at + 1
-    width = len(header) if header else width
-    return Layout(separator, width, header, rows[data[0]], above, sum(map(len, lines[:above])))
+        width, above = len(header), header_at + 1 + texts[header_at].count("\n")
+    sample = [row for n, row in rows.items() if n == data_at or (n > data_at and len(row) == width)]
+    return Layout(separator, width, header, sample, above, sum(map(len, lines[:above])))
 
 
-def _header_line(rows: dict[int, list[str]], width: int) -> int | None:
-    previous = None
-    for number, row in rows.items():
-        if row[0].startswith("# ") or len(row) < width - 1:
-            continue
-        if len(row) <= width + 1 and HEADER_WORDS & {field.lower().lstrip("#") for field in row}:
-            return number
-        if (
-            len(row) == width
-            and row[0]
-            and any(NUMBER.fullmatch(f) or NON_NUMBER.fullmatch(f) for f in row[1:])
-        ):
-            return previous
-        if not row[0].startswith("#"):
-            previous = number
-    return None if width == 1 else next(iter(rows), None)
+def _join_quoted(lines: list[bytes]) -> list[bytes]:
+    """Move the lines that go on with a quoted field up to their row. Empty ones keep their places."""
+    lines = lines.copy()
+    for start, line in enumerate(lines):
+        if line.count(b'"') % 2 and not line.startswith(b"#") and OPEN_QUOTE.search(line):
+            for end in range(start + 1, min(start + MAX_LINES_PER_ROW, len(lines))):
+                if lines[end].count(b'"') % 2:
+                    lines[start : end + 1] = [b"".join(lines[start : end + 1]), *[b""] * (end - start)]
+                    break
+    return lines
 
 
 def _regularity(texts: list[str], separator: str) -> float:
@@ -99,11 +92,3 @@ def _split(text: str, separator: str) -> list[str]:
         return [field.strip() for field in next(csv.reader([text], delimiter=separator), [])]
     except csv.Error:  # A field too long for the csv module, such as featureCounts' exon lists.
         return text.split(separator)
-
-
-def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
-
-
-def _is_log(row: list[str], width: int) -> bool:
-    return row[0].startswith("#") and len(row) != width

@@ -2,7 +2,7 @@
 
 import re
 
-from trumicount_cli.formats.layout import HEADER_WORDS
+from trumicount_cli.formats.headers import HEADER_WORDS
 from trumicount_cli.formats.source import Kind, PathLike, open_source
 
 
