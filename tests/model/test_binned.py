@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from trumicount_cli.model.binned import STEP, BinnedReads, bin_edges
+from trumicount_cli.model.reads import read_probabilities
+
+
+def exact_bins(edges, efficiency, depth, copies=1):
+    closed = np.add.reduceat(read_probabilities(efficiency, depth, edges[-1], copies=copies), edges[:-1], -1)
+    return np.concatenate([closed, 1 - closed.sum(axis=-1, keepdims=True)], axis=-1)
+
+
+def look_up(edges, efficiency, depth, copies=1, variance=0.0):
+    return BinnedReads(edges, copies).at(np.log(depth), np.asarray(efficiency), variance)
+
+
+@pytest.mark.parametrize(
+    ("floor", "top", "threshold"), [(1, 2, 1), (1, 500, 1), (1, 500, 37), (5, 90, 2), (40, 41, 900)]
+)
+def test_edges_rise_and_split_at_the_floor_and_the_threshold(floor, top, threshold):
+    edges = bin_edges(floor=floor, top=top, threshold=threshold)
+    assert edges[:2].tolist() == [0, floor]
+    assert (np.diff(edges) > 0).all()
+    assert max(threshold, floor) in edges
+    assert edges[-1] >= top
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize("efficiency", [0, 0.13, 0.57, 0.82])
+@pytest.mark.parametrize("depth", [0.2, 1, 13])
+def test_bins_are_sums_of_the_exact_probabilities(depth, efficiency, copies):
+    edges = bin_edges(floor=1, top=int(4 * depth) + 5, threshold=1)
+    found, exact = look_up(edges, efficiency, depth, copies), exact_bins(edges, efficiency, depth, copies)
+    assert found.min() >= 0
+    assert found.sum() == pytest.approx(1)
+    assert np.abs(found - exact).sum() / 2 < 0.005
+    # The detection rate divides every count.
+    assert 1 - found[0] == pytest.approx(1 - exact[0], rel=0.002)
+
+
+@pytest.mark.parametrize("efficiency", [0, 0.57, 0.82])
+@pytest.mark.parametrize("depth", [300, 5000])
+def test_deep_distributions_are_right_to_half_a_step_of_the_grid(depth, efficiency):
+    edges = bin_edges(floor=1, top=4 * depth, threshold=1)
+    found = look_up(edges, efficiency, depth).cumsum()
+    deeper, shallower = exact_bins(edges, efficiency, depth * np.exp([STEP / 2, -STEP / 2])).cumsum(axis=1)
+    assert (deeper - 0.002 <= found).all()
+    assert (found <= shallower + 0.002).all()
+
+
+def test_the_first_bin_holds_everything_below_the_floor():
+    found = look_up(bin_edges(floor=5, top=60, threshold=1), 0.57, 8.0)
+    assert found[0] == pytest.approx(read_probabilities(0.57, 8, 5).sum(), rel=0.003)
+
+
+@pytest.mark.parametrize("variance", [0.001, 0.1, 1.0])
+def test_a_spread_of_depth_is_a_log_normal_mixture_with_the_same_mean(variance):
+    edges = bin_edges(floor=1, top=80, threshold=1)
+    nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+    depths = 6 * np.exp(np.sqrt(variance) * nodes - variance / 2)
+    exact = weights @ exact_bins(edges, 0.57, depths) / weights.sum()
+    assert look_up(edges, 0.57, 6.0, variance=variance) == pytest.approx(exact, abs=5e-4)
