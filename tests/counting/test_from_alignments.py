@@ -56,9 +56,9 @@ def test_sam_without_its_header(trumi, library):
 def test_threads_and_batches_do_not_matter(trumi, library, monkeypatch, kind):
     arguments = ["umicount", getattr(library, kind), "--group-per", "cell,gene", "--summary", "summary.json"]
     expected = trumi(*arguments).out, accounts()
-    for module in ("alignments", "slices"):
-        monkeypatch.setattr(f"trumicount_cli.formats.{module}.BATCH_SIZE", 200)
-    monkeypatch.setattr("trumicount_cli.counting.scan.BATCHES_PER_TABLE", 2)
+    monkeypatch.setattr("trumicount_cli.formats.slices.MIN_RECORDS_PER_SLICE", 200)
+    monkeypatch.setattr("trumicount_cli.formats.bgzf.BLOCKS_AT_ONCE", 1)
+    monkeypatch.setattr("trumicount_cli.counting.scan.RECORDS_PER_TABLE", 400)
     for threads in (1, 2, 3):
         assert (trumi(*arguments, "--threads", threads).out, accounts()) == expected
 
@@ -69,13 +69,14 @@ def test_order_of_records_does_not_matter(trumi, library):
 
 
 def test_index_of_another_file(trumi, library, monkeypatch):
-    monkeypatch.setattr("trumicount_cli.formats.slices.BATCH_SIZE", 200)
+    monkeypatch.setattr("trumicount_cli.formats.slices.MIN_RECORDS_PER_SLICE", 200)
     shutil.copy(library.bam, "reads.bam")
     shutil.copy(f"{library.raw}.bai", "reads.bam.bai")
     assert "samtools index" in trumi("umicount", "reads.bam", "--threads", 2).error()
 
 
-def test_header_that_lies_about_the_order(trumi, tmp_path):
+def test_header_that_lies_about_the_order(trumi, tmp_path, monkeypatch):
+    monkeypatch.setattr("trumicount_cli.formats.bgzf.BLOCKS_AT_ONCE", 1)
     reads = [
         read("r", UG=0, XT="A"),
         *[read("s", contig="chr2", UG=1, XT="B")] * 9000,

@@ -32,14 +32,14 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
         columns = _groups(batch, recipe)
     else:
         columns = _strands(batch) if recipe.group_tag == "MI" else {}
-        columns |= {"contig": batch.contigs(), "reads": np.ones(len(batch.records), int)}
+        columns |= {"contig": batch.contigs(), "reads": np.ones(len(batch), int)}
     if recipe.merge and not recipe.counts_secondary:
         # As in UMI-tools, every alignment weighs in the merge. Only primary ones are counted.
         columns["alignments"], columns["reads"] = columns["reads"], 1 - batch.flagged(NOT_PRIMARY)
-        batch.dropped["secondary alignment"] += len(batch.records) - int(columns["reads"].sum())
+        batch.dropped["secondary alignment"] += len(batch) - int(columns["reads"].sum())
     if recipe.counts_secondary:
-        several = (np.array(batch.tag("NH", 1), int) > 1) | batch.flagged(NOT_PRIMARY)
-        columns["read"] = pc.if_else(several, batch.texts("query_name"), "")
+        several = (batch.tag_integers("NH", 1) > 1) | batch.flagged(NOT_PRIMARY)
+        columns["read"] = pc.if_else(several, batch.names(), "")
     if recipe.gene_tags:
         columns["gene"] = genes(batch, recipe)
     wanted = {"cell": recipe.cell_from, "umi": recipe.umi_from}
@@ -60,7 +60,8 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
 def genes(batch: Batch, recipe: Recipe) -> Any:
     first, *fallbacks = recipe.gene_tags
     if recipe.protocol == "dropseq" and first in ("gn", "GE"):
-        hits = [batch.tag(tag, "") for tag in (("gn", "gs", "gf") if first == "gn" else ("GE", "GS", "XF"))]
+        tags = ("gn", "gs", "gf") if first == "gn" else ("GE", "GS", "XF")
+        hits = [batch.tag_texts(tag).to_pylist() for tag in tags]
         return pa.array(list(map(_sense_genes, *hits, batch.flagged(REVERSE).tolist())), pa.string())
     found = batch.tag_texts(first)
     for tag in fallbacks:
@@ -84,7 +85,7 @@ def _filter(batch: Batch, recipe: Recipe) -> None:
     if recipe.mates:
         batch.drop(~batch.flagged(PAIRED) | (batch.integers("template_length") == 0), "no mate position")
     if recipe.checks_xf:
-        bits = np.array(batch.tag("xf", 0), int) & (XF_CONFIDENT | XF_LOW_SUPPORT | XF_FILTERED_TARGET)
+        bits = batch.tag_integers("xf", 0) & (XF_CONFIDENT | XF_LOW_SUPPORT | XF_FILTERED_TARGET)
         batch.drop(bits != XF_CONFIDENT, "rejected by Cell Ranger")
 
 
@@ -100,7 +101,7 @@ def _strands(batch: Batch) -> Columns:
 
 def _groups(batch: Batch, recipe: Recipe) -> Columns:
     """Count the reads of each UMI-tools group, and go on with its first read alone."""
-    groups = np.array(batch.tag("UG", -1), np.int64)
+    groups = batch.tag_integers("UG", -1)
     batch.drop(groups < 0, "not grouped")
     columns: Columns = {"group": groups[groups >= 0], "contig": batch.contigs()}
     key = columns["contig"] << 40 | columns["group"]
@@ -114,7 +115,7 @@ def _groups(batch: Batch, recipe: Recipe) -> Columns:
 
 
 def _barcodes(batch: Batch, recipe: Recipe, places: dict[str, str]) -> Columns:
-    names = batch.texts("query_name") if NAME in places.values() else None
+    names = batch.names() if NAME in places.values() else None
     return {
         what: recipe.names.extract(names, what) if recipe.names and at == NAME else batch.tag_texts(at)
         for what, at in places.items()

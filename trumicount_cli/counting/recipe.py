@@ -13,7 +13,7 @@ from trumicount_cli.formats.read_names import NameStyle
 from trumicount_cli.formats.source import Source
 
 GENE_TAGS = sorted({tag for protocol in PROTOCOLS.values() for tag in protocol.gene_tags})
-SAMPLE_BATCHES = 128
+SAMPLE_RECORDS = 500_000
 NAME = "read names"
 
 
@@ -53,7 +53,7 @@ def look_ahead(
     for batch in batches:
         held.append(batch)
         sample = [record for record in batch if not record.flag & UNMAPPED]
-        if len(held) == SAMPLE_BATCHES or (sample and options.per_contig):
+        if sum(map(len, held)) >= SAMPLE_RECORDS or (sample and options.per_contig):
             break
         if any(record.has_tag(tag) for record in sample for tag in wanted):
             break

@@ -5,30 +5,33 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
-from pysam import AlignedSegment, AlignmentFile
+from pysam import AlignmentFile
 
 from trumicount_cli.counting.columns import Columns
 from trumicount_cli.counting.options import CountOptions, Ledger
 from trumicount_cli.counting.recipe import look_ahead
 from trumicount_cli.errors import TrumiError
-from trumicount_cli.formats.alignments import Batch, batches, open_file
-from trumicount_cli.formats.slices import Slice, cut
+from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
+from trumicount_cli.formats.bam import BamBatch
+from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut
 from trumicount_cli.formats.source import Source
 from trumicount_cli.tables import tally
 
-BATCHES_PER_TABLE = 32
+RECORDS_PER_TABLE = 250_000
 
-Tallied = tuple[pd.DataFrame | None, Ledger]
+T = TypeVar("T")
+Tallied = tuple[pd.DataFrame, Ledger]
 
 
 @dataclass(frozen=True)
@@ -39,22 +42,30 @@ class Job:
     keys: list[str]
     sums: list[str]
 
-    def run(self, records: Iterable[list[AlignedSegment]], *, indexed: bool) -> Tallied:
+    def run(self, view: Callable[[T, Counter[str]], Batch], records: Iterable[T]) -> Iterator[Tallied]:
         ledger, parts = Ledger(), []
-        for batch in records:
+        for some in records:
+            batch = view(some, ledger.dropped)
             ledger.records += len(batch)
-            parts.append(pa.table(self.columns(Batch(batch, ledger.dropped, indexed=indexed))))
-        if not parts:
-            return None, ledger
+            parts.append(pa.table(self.columns(batch)))
+            if ledger.records >= RECORDS_PER_TABLE:
+                yield self._tally(parts), ledger
+                ledger, parts = Ledger(), []
+        if parts:
+            yield self._tally(parts), ledger
+
+    def _tally(self, parts: list[Any]) -> pd.DataFrame:
         table = pa.concat_tables(parts).combine_chunks().to_pandas(use_threads=False)
-        return tally(table, self.keys, self.sums), ledger
+        return tally(table, self.keys, self.sums)
 
 
 class Scan:
     def __init__(self, source: Source, file: AlignmentFile, options: CountOptions) -> None:
         self._source, self._options = source, options
-        self._indexed = bool(source.path) and file.is_bam and file.has_index()
-        self._first_record = file.tell() if self._indexed else 0
+        is_bam_file = bool(source.path) and file.is_bam and file.compression == "BGZF"
+        self._indexed = is_bam_file and file.has_index()
+        self._first_record = file.tell() if is_bam_file else None
+        self._contigs = file.nreferences
         self._batches = batches(file)
         self.evidence, self._held = look_ahead(file, self._batches, options)
         first_line = str(file.header).partition("\n")[0]
@@ -65,35 +76,38 @@ class Scan:
         for table, part in self._results(job):
             ledger.add(part)
             self._options.progress(part.records)
-            if table is not None:
-                yield table
+            yield table
 
     def _results(self, job: Job) -> Iterator[Tallied]:
+        if self._first_record is None:
+            yield from job.run(PysamBatch, chain(self._held, self._batches))
+            return
+        self._held.clear()
         threads, path = self._options.threads, str(self._source.path)
         try:
             if self._indexed and threads > 1 and (slices := cut(path, self._first_record, threads)):
-                yield from _in_parallel(path, job, slices, threads)
+                yield from _in_parallel(path, partial(_read_slice, path, self._contigs, job), slices, threads)
                 return
         except (OSError, ValueError) as error:
             raise self._source.error(
                 f"it is damaged, or its index is stale ({error}); run `samtools index` again"
             ) from error
-        rest = chain(self._held, self._batches)
-        while (result := job.run(islice(rest, BATCHES_PER_TABLE), indexed=self._indexed))[1].records:
-            yield result
+        yield from job.run(BamBatch, Slice(self._first_record, END_OF_FILE).records(path, self._contigs))
 
 
-def _in_parallel(path: str, job: Job, slices: list[Slice], processes: int) -> Iterator[Tallied]:
+def _in_parallel(
+    path: str, read: Callable[[Slice], list[Tallied]], slices: list[Slice], processes: int
+) -> Iterator[Tallied]:
     # Forked workers need not import anything again.
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), initializer=_start_worker)
-    running: deque[Future[Tallied]] = deque()
+    running: deque[Future[list[Tallied]]] = deque()
     try:
         for part in slices:
-            running.append(pool.submit(_read_slice, path, job, part))
+            running.append(pool.submit(read, part))
             if len(running) > 3 * processes:
-                yield running.popleft().result()
+                yield from running.popleft().result()
         while running:
-            yield running.popleft().result()
+            yield from running.popleft().result()
     except BrokenProcessPool as error:
         raise TrumiError(
             f"{path}: a worker process died; allow more memory, or use fewer --threads"
@@ -115,8 +129,5 @@ def _die_with_parent() -> None:
     os._exit(1)
 
 
-_worker_file = cache(open_file)
-
-
-def _read_slice(path: str, job: Job, part: Slice) -> Tallied:
-    return job.run(part.batches(_worker_file(path)), indexed=True)
+def _read_slice(path: str, contigs: int, job: Job, part: Slice) -> list[Tallied]:
+    return list(job.run(BamBatch, part.records(path, contigs)))

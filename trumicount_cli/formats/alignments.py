@@ -3,10 +3,11 @@
 import os
 import shutil
 import threading
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import compress, islice, repeat
+from itertools import islice, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -28,56 +29,96 @@ BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000000
 CRAM3_END = bytes.fromhex("454f4600000000010005bdd94f0001000606010001000100ee63014b")
 
 
-class Batch:
-    """Records seen as columns. Each is fetched by one C-level loop, and only for the records still kept."""
+class Batch(ABC):
+    """Records seen as columns, which are fetched only for the records still kept."""
 
-    def __init__(self, records: list[AlignedSegment], dropped: Counter[str], *, indexed: bool) -> None:
-        self.records, self.dropped, self._sorted = records, dropped, indexed
+    def __init__(self, dropped: Counter[str]) -> None:
+        self.dropped = dropped
         self.flags = self.integers("flag")
+
+    def __len__(self) -> int:
+        return len(self.flags)
 
     def drop(self, unwanted: Mask, reason: str) -> None:
         if count := int(np.count_nonzero(unwanted)):
             self.dropped[reason] += count
-            self.records, self.flags = (
-                list(compress(self.records, (~unwanted).tolist())),
-                self.flags[~unwanted],
-            )
+            self.keep_only(np.flatnonzero(~unwanted))
 
     def keep_only(self, chosen: Ints) -> None:
         """Go on with records that stand for the others."""
-        self.records, self.flags = list(map(self.records.__getitem__, chosen.tolist())), self.flags[chosen]
+        self._select(chosen)
+        self.flags = self.flags[chosen]
 
     def flagged(self, bits: int) -> Mask:
         return np.asarray(self.flags & bits != 0)
 
-    def integers(self, attribute: str) -> Ints:
-        return np.fromiter(map(attrgetter(attribute), self.records), np.int64, len(self.records))
-
-    def texts(self, attribute: str) -> Any:
-        return pa.array(list(map(attrgetter(attribute), self.records)), pa.string()).fill_null("")
-
     def contigs(self) -> Ints:
-        if self._sorted and self.records and self.records[0].reference_id == self.records[-1].reference_id:
-            return np.full(len(self.records), self.records[0].reference_id)
         return self.integers("reference_id")
 
-    def tag(self, name: str, missing: Any) -> list[Any]:
-        key: Any = name.encode()  # pysam takes bytes too, and is spared encoding them for each record.
-        try:
-            return list(map(AlignedSegment.get_tag, self.records, repeat(key)))
-        except KeyError:
-            return [r.get_tag(key) if r.has_tag(key) else missing for r in self.records]
+    @abstractmethod
+    def _select(self, chosen: Ints) -> None: ...
+
+    @abstractmethod
+    def integers(self, attribute: str) -> Ints:
+        """A fixed field, under pysam's name for it."""
+
+    @abstractmethod
+    def names(self) -> Any:
+        """Like all texts, an Arrow array that is empty where a record has none."""
+
+    @abstractmethod
+    def cigars(self) -> Any: ...
+
+    @abstractmethod
+    def tag_integers(self, name: str, missing: int) -> Ints: ...
+
+    @abstractmethod
+    def tag_texts(self, name: str) -> Any: ...
+
+
+class PysamBatch(Batch):
+    """Each column is fetched by one C-level loop."""
+
+    def __init__(self, records: list[AlignedSegment], dropped: Counter[str]) -> None:
+        self._records = records
+        super().__init__(dropped)
+
+    def _select(self, chosen: Ints) -> None:
+        self._records = list(map(self._records.__getitem__, chosen.tolist()))
+
+    def integers(self, attribute: str) -> Ints:
+        return np.fromiter(map(attrgetter(attribute), self._records), np.int64, len(self._records))
+
+    def names(self) -> Any:
+        return self._texts("query_name")
+
+    def cigars(self) -> Any:
+        return self._texts("cigarstring")
+
+    def tag_integers(self, name: str, missing: int) -> Ints:
+        return np.array(self._tag(name, missing), np.int64)
 
     def tag_texts(self, name: str) -> Any:
-        """The tag as an Arrow array, empty where it is missing."""
-        values = self.tag(name, "")
+        values = self._tag(name, "")
         # BWA has an XT of its own, a letter or a number, and pysam returns the first copy.
-        if name == "XT" and any(not isinstance(value, str) or len(value) == 1 for value in set(values)):
-            values = [last_text(record, name) for record in self.records]
+        if name == "XT" and (odd := {v for v in set(values) if not isinstance(v, str) or len(v) == 1}):
+            values = [
+                last_text(r, name) if v in odd else v for r, v in zip(self._records, values, strict=True)
+            ]
         try:
             return pa.array(values, pa.string())
         except pa.ArrowTypeError:
             return pa.array(list(map(str, values)), pa.string())
+
+    def _texts(self, attribute: str) -> Any:
+        return pa.array(list(map(attrgetter(attribute), self._records)), pa.string()).fill_null("")
+
+    def _tag(self, name: str, missing: Any) -> list[Any]:
+        key: Any = name.encode()  # pysam takes bytes too, and is spared encoding them for each record.
+        try:
+            return list(map(AlignedSegment.get_tag, self._records, repeat(key)))
+        except KeyError:
+            return [r.get_tag(key) if r.has_tag(key) else missing for r in self._records]
 
 
 def last_text(record: AlignedSegment, name: str) -> str:

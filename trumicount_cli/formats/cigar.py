@@ -32,7 +32,7 @@ def shape_of(cigar: str) -> Shape:
 
 def five_prime_ends(batch: Batch, *, with_clips: bool) -> Ints:
     """Where each read begins. UMI-tools counts the soft-clipped bases in."""
-    cigars: Any = batch.texts("cigarstring").dictionary_encode()
+    cigars: Any = batch.cigars().dictionary_encode()
     shapes = np.array([shape_of(cigar)[:3] for cigar in cigars.dictionary.to_pylist()], np.int64).reshape(
         -1, 3
     )

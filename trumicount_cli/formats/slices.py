@@ -1,16 +1,24 @@
-"""Cuts an indexed BAM into slices that processes can read side by side."""
+"""Reads a BAM file in slices. With an index, it is cut into several that can be read side by side."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from struct import Struct
 
 import numpy as np
-from pysam import AlignedSegment, AlignmentFile
+from pysam import AlignmentFile
 
-from trumicount_cli.formats.alignments import BATCH_SIZE, batches, open_file
+from trumicount_cli.formats.alignments import open_file
+from trumicount_cli.formats.bam import PADDING, Records
+from trumicount_cli.formats.bgzf import inflate
+from trumicount_cli.formats.spans import Bytes
+from trumicount_cli.tables import Ints
 
 RECORDS_PER_SLICE = 500_000
+MIN_RECORDS_PER_SLICE = 20_000
 SLICES_PER_PROCESS = 6
+MAX_RECORD_BYTES = 1 << 27
+STEPS_PER_CHECK = 16
 END_OF_FILE = 2**63
 WINDOW = 1 << 14  # The resolution of a BAM index: seeking to a multiple of this reads nothing in vain.
 
@@ -22,24 +30,45 @@ class Slice:
     start: int
     stop: int
 
-    def batches(self, file: AlignmentFile) -> Iterator[list[AlignedSegment]]:
-        file.seek(self.start)
-        offset = self.start
-        for batch in batches(file):
-            if file.tell() > self.stop:
-                break
-            offset = file.tell()
-            yield batch
-        else:
-            return
-        file.seek(offset)
-        rest = []
-        while file.tell() < self.stop:
-            rest.append(next(file))
-        if file.tell() != self.stop:
-            raise OSError("no record begins where the index says")
+    def records(self, path: str, contigs: int) -> Iterator[Records]:
+        rest = b""
+        for blocks in inflate(path, self.start, self.stop):
+            data = b"".join([rest, *blocks, PADDING])
+            ends = len(rest) + np.cumsum(list(map(len, blocks)))
+            starts, end = _walk_blocks(data, ends) or _walk(data, int(ends[-1]))
+            rest = data[end : -len(PADDING)]
+            if len(rest) > MAX_RECORD_BYTES:
+                raise OSError(f"a record is over {MAX_RECORD_BYTES >> 20} MB long")
+            if len(starts):
+                records = Records(Bytes(data), starts)
+                records.check(contigs)
+                yield records
         if rest:
-            yield rest
+            raise OSError("a record is cut short")
+
+
+def _walk_blocks(data: bytes, ends: Ints) -> tuple[Ints, int] | None:
+    """As `_walk`, in all blocks at once. None unless each begins with a record, as htslib's do."""
+    sizes, at = Bytes(data).view("<u4"), np.append(0, ends[:-1])
+    steps: list[Ints] = []
+    while not steps or (at < ends).any():
+        for _ in range(STEPS_PER_CHECK):
+            steps.append(at)
+            at = np.minimum(at + sizes[at] + 4, ends)
+    places = np.array(steps).T
+    starts = places[places < ends[:, None]]
+    chained = np.array_equal(np.append(0, starts + sizes[starts] + 4), np.append(starts, ends[-1]))
+    return (starts, int(ends[-1])) if chained else None
+
+
+def _walk(data: bytes, length: int) -> tuple[Ints, int]:
+    """Where the whole records begin, and where the last of them ends."""
+    starts, at, size_at = [], 0, Struct("<I").unpack_from
+    while at < length:
+        starts.append(at)
+        at += size_at(data, at)[0] + 4
+    end = starts.pop() if at > length else at
+    return np.array(starts, np.int64), end
 
 
 def cut(path: str, first_record: int, processes: int) -> list[Slice]:
@@ -47,7 +76,9 @@ def cut(path: str, first_record: int, processes: int) -> list[Slice]:
     file = open_file(path)
     counts = np.array([contig.total for contig in file.get_index_statistics()])
     total = int(counts.sum())
-    number = min(max(total // RECORDS_PER_SLICE, SLICES_PER_PROCESS * processes), total // BATCH_SIZE)
+    number = min(
+        max(total // RECORDS_PER_SLICE, SLICES_PER_PROCESS * processes), total // MIN_RECORDS_PER_SLICE
+    )
     if number < 2:
         return []
     ends, offsets = np.cumsum(counts), {first_record, END_OF_FILE}
