@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,47 @@ def test_concatenated_runs_may_repeat_an_id(trumi, header):
     parts = [grouped((gene, "AAAA", 2)).removeprefix(GROUPED_HEADER) for gene in "ABC"]
     text = GROUPED_HEADER + header.join(parts)
     assert rows(trumi("umicount", "-", stdin=text.encode())) == [(gene, 2, 1) for gene in "ABC"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(b"\n", b"\r"),
+        re.sub(rb"[^\t\n]+", rb'"\g<0>"', CLEAN),
+        re.sub(rb"[A-Za-z][^\t\n]*", rb'"\g<0>"', CLEAN),
+        re.sub(rb"(?<=\t)\d+", rb"\g<0>.0", CLEAN),
+        CLEAN.replace(b"\t100\t", b"\t1e+05\t"),
+    ],
+    ids=["cr", "all-quoted", "text-quoted", "points", "exponent"],
+)
+def test_tables_that_were_saved_again(trumi, text):
+    assert trumi("umicount", "-", stdin=text).out == trumi("umicount", "-", stdin=CLEAN).out
+    assert rows(trumi("umicount", "-", "--per-contig", stdin=text)) == [("chr1", 2, 1), ("chr1", 3, 2)]
+
+
+def test_runs_that_differ_in_the_contig_alone(trumi):
+    text = "".join(grouped(("NA", "AAAA", 2), contig=contig) for contig in ("t1", "t2"))
+    assert rows(trumi("umicount", "-", stdin=text.encode())) == [("t1", 2, 1), ("t2", 2, 1)]
+
+
+def test_the_cell_column_of_a_patched_umi_tools(trumi):
+    cells = [b"cell", *[b"c1"] * 3, *[b"c2"] * 5]
+    text = b"".join(b"%s\t%s\n" % (line.rstrip(), cell) for line, cell in zip(LINES, cells, strict=True))
+    result = trumi("umicount", "-", "--group-per", "cell", stdin=text)
+    assert rows(result) == [("c1", 3, 1), ("c2", 2, 1), ("c2", 3, 1)]
+
+
+def test_a_first_gene_called_na(trumi):
+    text = grouped(("NA", "AAAA", 2), ("B", "AAAA", 3), position=5_000_000)
+    assert rows(trumi("umicount", "-", stdin=text.encode())) == [("B", 3, 1), ("NA", 2, 1)]
+
+
+def test_parts_with_and_without_genes(trumi, monkeypatch):
+    monkeypatch.setattr("trumicount_cli.formats.delimited.BLOCK_BYTES", 200)
+    monkeypatch.setattr("trumicount_cli.formats.grouped.GROUPS_PER_CHUNK", 1)
+    monkeypatch.setattr("trumicount_cli.counting.from_grouped.MAX_GROUPS_CALLED_NA", 1)
+    text = grouped(*[("NA", "AAAA", 2)] * 9, ("B", "AAAA", 3))
+    assert "with and without genes" in trumi("umicount", "-", stdin=text.encode()).error()
 
 
 def test_names_stay_as_typed(trumi):

@@ -28,6 +28,7 @@ STRANDS = (
         "# a log line\n" + OURS + "# another\n\n",
         '"cell" "gene" "reads" "umis"\n"1" "c1" "A" 3 2\n"2" "c2" "NA" 5 1\n',
         OURS.replace("\nc2", "\ncell\tgene\treads\tumis\nc2"),
+        OURS + "Total\t\t8\t3\n",
     ],
     ids=[
         "ours",
@@ -40,6 +41,7 @@ STRANDS = (
         "log",
         "write.table",
         "concatenated",
+        "total",
     ],
 )
 def test_forms_of_one_table(trumi, text):

@@ -164,6 +164,19 @@ def test_molecules_split_by_position_are_refused(trumi, tmp_path):
         assert rows(trumi("umicount", path, "--merge-umis", "none")) == [("chr1", 1, 64)]
 
 
+def test_interleaved_groups(trumi, tmp_path):
+    reads = [read(f"r{n}_{('AAAA', 'CCCC')[n % 2]}", start=n, XT="A") for n in range(5)]
+    _, bam = group(write_bam(tmp_path / "raw.bam", reads), *PER_GENE)
+    with pysam.AlignmentFile(bam) as file:
+        assert [record.get_tag("BX") for record in file][:3] == ["AAAA", "CCCC", "AAAA"]
+    assert rows(trumi("umicount", bam)) == [("A", 2, 1), ("A", 3, 1)]
+
+
+def test_read_names_without_cells_are_refused_per_cell(trumi, tmp_path):
+    for path in group(write_bam(tmp_path / "raw.bam", [read("r_AAAA", XT="A")]), *PER_GENE):
+        assert "--umi-sep" in trumi("umicount", path, "--group-per", "cell,gene").error()
+
+
 def test_deduplicated_reads_draw_a_warning(trumi, library):
     umi_tools("dedup", "-I", library.raw, *PER_GENE, "--per-cell", "-S", "dedup.bam")
     result = trumi("umicount", "dedup.bam", "--quiet")

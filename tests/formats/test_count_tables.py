@@ -44,6 +44,10 @@ def test_each_tools_table_reads_as_it_is(saved, name):
     assert totals(read_counts(saved(ONE_SAMPLE[name]))) == {"x": 7, "y": 20}
 
 
+def test_a_quantifiers_fractions_are_not_thousands(saved):
+    assert totals(read_counts(saved("Name\tNumReads\nx\t7.638\n"))) == {"x": 7.638}
+
+
 def test_names_stay_as_typed(saved):
     table = read_counts(saved("NA\t1\n001\t2\n5'x\t3\nN_1\t4\ntotal\t5\n"))
     assert totals(table) == {"NA": 1, "001": 2, "5'x": 3, "N_1": 4, "total": 5}
@@ -98,6 +102,7 @@ def test_a_fit_table_keeps_observed_counts_and_rates(saved):
         ("gene\tn.tot\nx\t1.5\n", "needs 'n.umis' and 'loss'"),
         ("cell\tn.umis\tloss\nAC\t3\t0.1\n", "no column 'gene'"),
         ("n.umis\tloss\n3\t0.1\n", "no column 'gene'"),
+        ("x\t12\ny\t7.638\n", "line 2: 7.638 may be a fraction or have a thousands separator"),
         ("gene;s\nx;12\ny;7.638\n", "line 3: 7.638 may be a fraction or have a thousands separator"),
         ("gene\tn.umis\tloss\nx\t1.306\t0,1\n", "line 2: 'n.umis' is not whole"),
         ("x\tNaN\ny\t2\n", "line 1: 'column 2' is missing"),

@@ -37,9 +37,10 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
             "strand pairs need both mates' positions; give the BAM from `umi_tools group --output-bam`"
         )
 
-    chunks = _counted(
-        grouped.molecules(check_cells=options.needs_cells, mates=options.pairs_strands), options, ledger
-    )
+    places = ["contig", "position", *["position2"] * options.pairs_strands]
+    if grouped.begins_with_gene and not options.per_contig and not options.pairs_strands:
+        places = []
+    chunks = _counted(grouped.molecules(check_cells=options.needs_cells, places=places), options, ledger)
     has_genes, chunks = _look_for_genes(chunks)
     by_contig = options.per_contig or not has_genes
     log.info("%s: UMI-tools groups, genes from the %s column", source.name, "contig" if by_contig else "gene")

@@ -8,8 +8,10 @@ from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.headers import NUMBER
 
 GENE_HEADINGS = ("gene", "geneid", "gene_id", "feature", "target_id")
-# Of UMI-tools, salmon, kallisto and RSEM. A table that has one of these holds no other counts.
-COUNT_HEADINGS = ("count", "counts", "numreads", "est_counts", "expected_count")
+# Of salmon, kallisto and RSEM, whose counts are fractional.
+ESTIMATE_HEADINGS = ("numreads", "est_counts", "expected_count")
+# A table that has one of these holds no other counts.
+COUNT_HEADINGS = ("count", "counts", *ESTIMATE_HEADINGS)
 ANNOTATION_HEADING = re.compile(
     r"chr|start|end|strand|tpm|[fr]pkm|(gene|effective)?[._]?(length|name|symbol|description|biotype)"
 )

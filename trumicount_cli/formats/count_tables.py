@@ -9,8 +9,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.formats.count_columns import STAR_ROWS, CountColumns, find_count_columns, listing
-from trumicount_cli.formats.delimited import Delimited
+from trumicount_cli.formats.count_columns import (
+    ESTIMATE_HEADINGS,
+    STAR_ROWS,
+    CountColumns,
+    find_count_columns,
+    listing,
+)
+from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.formats.source import PathLike, Source, open_source
 
 logger = logging.getLogger(__name__)
@@ -95,12 +101,12 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
     if columns.corrections:
         fractional = (rows[list(counts.values())].to_numpy() % 1 > 0).any(axis=1)
         table.refuse(fractional, rows.index, "'n.umis' is not whole; remove any thousands separators")
-    elif table.layout.separator == ";":
+    elif table.find(*ESTIMATE_HEADINGS) is None:
         _refuse_thousands_points(table, rows[list(counts.values())])
     genes = rows["gene"].astype("str")
     table.refuse((genes == "").to_numpy(), rows.index, "the gene has no name; name it, or remove the row")
     tallies = genes.str.startswith("__") | genes.isin([*STAR_ROWS, *OLD_HTSEQ_ROWS])
-    if genes.iloc[-1].lower() in ("total", "sum", "grand total"):
+    if genes.iloc[-1].lower() in TOTAL_NAMES:
         numbers = rows[list(counts.values())].to_numpy()
         tallies.iloc[-1] = np.allclose(numbers[-1], numbers[:-1].sum(axis=0))
     if tallies.all():
@@ -111,7 +117,7 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
 
 
 def _refuse_thousands_points(table: Delimited, counts: pd.DataFrame) -> None:
-    """Spreadsheets that separate fields by semicolons may show 7638 as 7.638, which reads as a fraction."""
+    """Spreadsheets may show 7638 as 7.638, which reads as a fraction."""
     values = counts.to_numpy()
     fractional = values % 1 > 0
     fractions = values[fractional]
@@ -121,7 +127,7 @@ def _refuse_thousands_points(table: Delimited, counts: pd.DataFrame) -> None:
             fractional.any(axis=1),
             counts.index,
             f"{fractions[0]:.3f} may be a fraction or have a thousands separator; "
-            "save the table with tabs, and without thousands separators",
+            "save the table without such separators, or head a column of fractions 'est_counts'",
         )
 
 

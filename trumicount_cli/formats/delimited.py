@@ -18,6 +18,8 @@ from trumicount_cli.tables import Floats, Ints, Mask, concat
 
 BLOCK_BYTES = 1 << 20
 BLOCKS_PER_CHUNK = 8
+TOTAL_NAMES = ("total", "sum", "grand total")
+"""What spreadsheets call a last row that adds up the others."""
 
 
 class Delimited:

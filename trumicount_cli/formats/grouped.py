@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.read_names import NameStyle
+from trumicount_cli.formats.spans import Bytes
 from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
 
 REQUIRED = ("read_id", "contig", "position", "gene", "final_umi", "final_umi_count", "unique_id")
@@ -31,18 +32,19 @@ class GroupedTable:
         self._table, self._error = table, table.source.error
         if missing := [name for name in REQUIRED if table.find(name) is None]:
             raise self._error(f"no '{missing[0]}' column; give the table as `umi_tools group` wrote it")
-        if table.layout.separator != "\t" or table.layout.first_row[0].startswith('"'):
+        if table.layout.separator != "\t":
             raise self._error("not tab-separated; give the table as `umi_tools group` wrote it")
         self._at = {name: at for at, name in enumerate(table.headings)}
         self._names = NameStyle.detect([table.layout.first_row[self._at["read_id"]]], umi_separator)
         self._cell_column = "cell" in self._at and table.layout.first_row[self._at["cell"]] not in ("", "NA")
         self.has_cells = self._cell_column or self._names.has_cell
         self.has_mates = "position2" in self._at
+        self.begins_with_gene = table.layout.first_row[self._at["gene"]] != "NA"
         # The group that the last block left unfinished: its identity, its cell, and the rows to come.
-        self._open: tuple[Ints, Any, int] = (np.zeros(2, np.uint64), None, 0)
+        self._open: tuple[Any, Any, int] = (None, None, 0)
 
-    def molecules(self, *, check_cells: bool, mates: bool) -> Iterator[pd.DataFrame]:
-        """A row per group: `contig position gene umi reads`, `cell` if known, and `position2` if asked."""
+    def molecules(self, *, check_cells: bool, places: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """A row per group: `gene umi reads`, `cell` if known, and the `places` that are asked for."""
         parts: list[Any] = []
         line, groups = self._table.layout.lines_above + 1, 0
         header = "\t".join(self._table.layout.header or [])
@@ -52,7 +54,7 @@ class GroupedTable:
                 raise self._error("wrong number of fields; the file may be cut short", rows.broken_line)
             line = rows.next_line
             if len(rows.lines):
-                parts.append(self._groups(rows, check_cells, mates))
+                parts.append(self._groups(rows, check_cells, places))
                 groups += parts[-1].num_rows
             if groups >= GROUPS_PER_CHUNK:
                 yield pa.concat_tables(parts).combine_chunks().to_pandas(use_threads=False)
@@ -64,21 +66,20 @@ class GroupedTable:
         if groups:
             yield pa.concat_tables(parts).combine_chunks().to_pandas(use_threads=False)
 
-    def _groups(self, rows: "_Rows", check_cells: bool, mates: bool) -> Any:
-        identity = np.stack([rows.fingerprint(self._at["unique_id"]), rows.fingerprint(self._at["contig"])])
+    def _groups(self, rows: "_Rows", check_cells: bool, places: Sequence[str]) -> Any:
+        identity = rows.fingerprint(self._at["unique_id"])
         open_identity, open_cell, owed = self._open
         begins = np.empty(len(rows.lines), bool)
-        begins[0] = not owed or (identity[:, 0] != open_identity).any()
-        begins[1:] = (identity[0, 1:] != identity[0, :-1]) | (identity[1, 1:] != identity[1, :-1])
+        begins[0] = not owed or identity[0] != open_identity
+        begins[1:] = identity[1:] != identity[:-1]
         if owed < len(begins):
             begins[owed] = True
         first, reads, still_owed = self._delimit(rows, begins, owed)
 
-        texts = {"contig": "contig", "gene": "gene", "umi": "final_umi"}
-        columns = {name: self._text(rows, heading, first) for name, heading in texts.items()}
-        columns |= {"position": self._integers(rows, "position", first), "reads": reads}
-        if mates:
-            columns["position2"] = self._integers(rows, "position2", first)
+        columns = {"gene": self._text(rows, "gene", first), "umi": self._text(rows, "final_umi", first)}
+        columns["reads"] = reads
+        for name in places:
+            columns[name] = (self._text if name == "contig" else self._integers)(rows, name, first)
         if check_cells:
             cells = self._cells(rows, np.arange(len(begins)))
             changes = np.asarray(pc.not_equal(cells[1:], cells[:-1]))
@@ -87,14 +88,14 @@ class GroupedTable:
             columns["cell"], open_cell = cells.take(first), cells[-1]
         elif self.has_cells:
             columns["cell"] = self._cells(rows, first)
-        self._open = (identity[:, -1], open_cell, still_owed)
+        self._open = (identity[-1], open_cell, still_owed)
         return pa.table(columns)
 
     def _delimit(self, rows: "_Rows", begins: Mask, owed: int) -> tuple[Ints, Ints, int]:
         """Each group's first row and its reads, and the rows of the last that are still to come."""
         for thorough in (False, True):
             if thorough:
-                # Ids restart in each run, and fingerprints of contigs can agree. Comparing in full is slow.
+                # Ids restart in each run, so neighbours may share one. Comparing more is slow.
                 for heading in ("contig", "gene", "final_umi"):
                     text = rows.field(self._at[heading], np.arange(len(begins)))
                     begins[1:] |= np.asarray(pc.not_equal(text[1:], text[:-1]))
@@ -125,13 +126,17 @@ class GroupedTable:
         text = rows.field(self._at[heading], chosen)
         try:
             values = text.cast(pa.int64()).to_numpy()
-            bad = (heading == "final_umi_count") & ((values < 1) | (values > MAX_READS_PER_UMI))
-        except pa.ArrowInvalid:
-            bad = ~np.asarray(pc.match_substring_regex(text, r"^-?\d{1,18}$"))
+            bad = np.zeros(len(values), bool)
+        except pa.ArrowInvalid:  # pandas may write 5.0, and R 1e+05.
+            numeric = pc.match_substring_regex(text, r"^-?\d{1,12}(\.0|(\.\d+)?[eE]\+?0?\d)?$")
+            values = pc.if_else(numeric, text, b"0.5").cast(pa.float64()).to_numpy()
+            bad = (values % 1 != 0) | (abs(values) > 2**53)
+        if heading == "final_umi_count":
+            bad |= (values < 1) | (values > MAX_READS_PER_UMI)
         if bad.any():
             line = int(rows.lines[chosen[bad.argmax()]])
             raise self._error(f"'{heading}' is not a valid whole number; make the table again", line)
-        return np.asarray(values)
+        return np.asarray(values, np.int64)
 
 
 class _Rows:
@@ -141,23 +146,26 @@ class _Rows:
 
     def __init__(self, block: bytes, width: int, header: str, line: int) -> None:
         if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n")
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if b'"' in block:  # R and spreadsheets quote what they save again.
+            block = block.replace(b'"', b"")
         self._data = b"".join([self.PADDING, block, b"" if block.endswith(b"\n") or not block else b"\n"])
         text = np.frombuffer(self._data, np.uint8)
         marks = np.flatnonzero(text <= NEWLINE)[len(self.PADDING) - 1 :]
-        self._marks = marks
-        self._words = np.ndarray(len(text) - 7, "<u8", self._data, strides=(1,))
+        self._marks, self._bytes = marks, Bytes(self._data)
+        self._words = self._bytes.view("<u8")
 
         line_ends = marks[::width]
         count = (len(marks) - 1) // width
         if (text[line_ends] == NEWLINE).all() and np.count_nonzero(text == NEWLINE) == count + len(
             self.PADDING
         ):
-            before, fields = np.arange(count) * width, np.full(count, width)
+            before, fields = np.arange(0, count * width, width), np.full(count, width)
         else:
             ends = np.flatnonzero(text[marks] == NEWLINE)
             before, fields = ends[:-1], np.diff(ends)
-        starts, stops = marks[before] + 1, marks[before + fields]
+            line_ends = marks[ends]
+        starts, stops = line_ends[:-1] + 1, line_ends[1:]
         is_data = fields == width
         self.broken_line = 0
         heading = header.encode()
@@ -167,8 +175,9 @@ class _Rows:
             if content.strip() and content != heading and not content.startswith(b"#"):
                 self.broken_line = line + int(at)
                 break
-        self._before = before[is_data]
-        self.lines: Ints = line + np.flatnonzero(is_data)
+        self._before, self.lines = before, np.arange(line, line + len(before))
+        if not is_data.all():
+            self._before, self.lines = before[is_data], self.lines[is_data]
         self.next_line = line + len(is_data)
 
     def _matches(self, starts: Ints, stops: Ints, heading: bytes) -> Any:
@@ -179,7 +188,7 @@ class _Rows:
 
     def _span(self, column: int, chosen: Ints | slice) -> Sequence[Ints]:
         before = self._before[chosen] + column
-        return self._marks[before] + 1, self._marks[before + 1]
+        return self._marks.take(before) + 1, self._marks[1:].take(before)
 
     def fingerprint(self, column: int) -> Ints:
         """The last eight bytes of each row's field, as a number."""
@@ -189,9 +198,4 @@ class _Rows:
 
     def field(self, column: int, chosen: Ints) -> Any:
         """One field of the chosen rows, as an Arrow array."""
-        # Offsets that alternate between the fields and the gaps make a view of the block.
-        offsets = np.zeros(2 * len(chosen) + 1, np.int32)
-        offsets[1::2], offsets[2::2] = self._span(column, chosen)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._data)]
-        view = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
-        return view.take(np.arange(1, len(view), 2))
+        return self._bytes.spans(*self._span(column, chosen))

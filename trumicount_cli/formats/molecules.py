@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.formats.delimited import Delimited
-from trumicount_cli.tables import HIDDEN, MAX_READS_PER_UMI, Strands, keys_of
+from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
+from trumicount_cli.tables import HIDDEN, MAX_READS_PER_UMI, Floats, Strands, keys_of
 
 HEADINGS = {
     "cell": ("cell", "cell_barcode"),
@@ -55,6 +55,7 @@ class MoleculeTable:
         counts = [name for name in (*self.strands.value, "umis") if name in self._at]
         texts = ["cell", "gene", "sample", *["umi", "position", "position2"] * self.has_umis]
         absent = None
+        sums = np.zeros(len(counts))
         samples: set[str] = set()
         for chunk in self._table.chunks(
             names={name: self._at[name] for name in texts if name in self._at},
@@ -69,6 +70,9 @@ class MoleculeTable:
                 optional = ["position", "position2", *["cell"] * ("gene" in chunk)]
                 absent = [n for n in optional if n in chunk and set(chunk[n].cat.categories) <= {"", "NA"}]
             chunk = chunk.drop(columns=absent)
+            sums += [chunk[name].sum() for name in counts]
+            if _ends_with_total(chunk, counts, sums):
+                chunk = chunk.iloc[:-1]
             self._check(chunk, counts)
             chunk = chunk.astype(dict.fromkeys(counts, np.int64))
             if mates and "position2" in chunk:
@@ -99,3 +103,9 @@ class MoleculeTable:
         bad = ~text.str.fullmatch(r"-?\d{1,18}").to_numpy(bool)
         self._table.refuse(bad, chunk.index, "a position is not a whole number; strand pairs need both")
         return text.astype(np.int64)
+
+
+def _ends_with_total(chunk: pd.DataFrame, counts: list[str], sums: Floats) -> bool:
+    """Whether the last row is called a total and is one: half of a column's sum."""
+    named = any(chunk[key].iloc[-1].lower() in TOTAL_NAMES for key in keys_of(chunk))
+    return named and bool((2 * chunk[counts].iloc[-1].to_numpy() == sums).any())

@@ -68,6 +68,9 @@ class Source:
 @contextmanager
 def open_source(path: PathLike) -> Iterator[Source]:
     """Open a path, or standard input for `-`."""
+    # Once it has freed a buffer this large, glibc reuses smaller ones. Until then it maps each block's
+    # arrays afresh, and page faults take a tenth of the time.
+    bytes(1 << 24)
     if os.fspath(path) == "-":
         yield Source("standard input", sys.stdin.buffer, None)
         return
