@@ -7,7 +7,19 @@ import pytest
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import simulate
 
-COLUMNS = "gene n.umis n.tot efficiency depth loss n.obs n.tot.lower n.tot.upper loss.sd phantom.rate".split()
+COLUMNS = [
+    "gene",
+    "n.umis",
+    "n.tot",
+    "efficiency",
+    "depth",
+    "loss",
+    "n.obs",
+    "n.tot.lower",
+    "n.tot.upper",
+    "loss.sd",
+    "phantom.rate",
+]
 both_methods = pytest.mark.parametrize("method", ["likelihood", "moments"])
 
 

@@ -152,8 +152,8 @@ def test_five_thousand_reads_per_molecule(phantom_rate):
 
 @pytest.mark.parametrize(
     ("reads", "umis"),
-    [([1, 2], [20_000, 300]), ([1_000_000], [1])],
-    ids=["shallow", "one UMI"],
+    [([1, 2], [20_000, 300]), ([1_000_000], [1]), ([60, 70, 80], [2000] * 3)],
+    ids=["shallow", "one UMI", "deep"],
 )
 def test_one_odd_gene_does_not_bend_the_others(reads, umis):
     counts = with_rows(library(MIDDLE).read_counts(), gene="odd", reads=reads, umis=umis)
@@ -167,6 +167,22 @@ def test_a_million_reads_of_one_umi_add_one_molecule_to_its_gene():
     counts = with_rows(library(MIDDLE).read_counts(), gene=before.index[0], reads=[1_000_000], umis=1)
     after = fit_counts(counts, MIDDLE).table["n.tot"][before.index[0]]
     assert after == pytest.approx(before.iloc[0] + 1, rel=0.02)
+
+
+def test_a_gene_of_single_reads_is_not_erased_as_phantoms():
+    counts = with_rows(library(DIRTY).read_counts(), gene="odd", reads=[1, 2, 3], umis=[2200, 500, 100])
+    odd = fit_libraries({"a": counts}).table.set_index("gene").loc["odd"]
+    assert odd["n.tot"] > 2800
+
+
+def test_a_narrow_histogram_is_not_taken_for_a_cut():
+    counts = pd.DataFrame({"gene": pd.Categorical(["g"] * 3), "reads": [50, 51, 55], "umis": [12, 9, 7]})
+    assert fit_libraries({"a": counts}).table["n.tot"].item() == pytest.approx(28, rel=0.05)
+
+
+def test_a_stray_umi_does_not_hide_a_cut():
+    cut = library(DEEP).read_counts().query("reads >= 5")
+    assert fit_counts(with_rows(cut, gene="G001", reads=[1], umis=1), DEEP).covers_total
 
 
 def test_a_table_cut_upstream_is_corrected_for_that_cut():

@@ -9,22 +9,24 @@ from trumicount_cli.estimate.estimates import Estimates
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.intervals import count_interval
 from trumicount_cli.estimate.options import FitOptions
+from trumicount_cli.tables import Floats
 
 
 def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitOptions) -> pd.DataFrame:
     passes = histograms.passes(estimates.threshold)
     umis = histograms.sum(passes).astype(np.int64)
+    molecules = estimates.true / estimates.detection
     lower, upper = count_interval(
         true=estimates.true,
         true_variance=estimates.true_variance,
         detection=estimates.detection,
-        log_variance=estimates.log_variance,
+        log_variance=estimates.log_variance + _doubt(estimates, umis, estimates.true, molecules),
         level=options.level,
     )
     columns: dict[str, Any] = {
         **{key: histograms.keys[key] for key in histograms.keys.columns},
         "n.umis": umis,
-        "n.tot": estimates.true / estimates.detection,
+        "n.tot": molecules,
         "efficiency": estimates.efficiency,
         "depth": estimates.depth,
         "loss": 1 - estimates.detection,
@@ -46,11 +48,12 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
 
 def library_figures(histograms: Histograms, estimates: Estimates, level: float) -> dict[str, Any]:
     true, total = estimates.true.sum(), np.sum(estimates.true / estimates.detection)
+    umis = histograms.umis[histograms.passes(estimates.threshold)].sum()
     lower, upper = count_interval(
         true=true,
         true_variance=estimates.true_variance.sum(),
         detection=true / total,
-        log_variance=np.asarray(estimates.total_log_variance),
+        log_variance=estimates.total_log_variance + _doubt(estimates, umis, true, total),
         level=level,
     )
     reads, counts = histograms.pooled
@@ -60,9 +63,15 @@ def library_figures(histograms: Histograms, estimates: Estimates, level: float) 
         "strands": histograms.strands.name.lower(),
         "n.reads.prefilter": int(reads @ counts),
         "n.umis.prefilter": int(histograms.umis.sum()),
-        "n.umis": int(histograms.umis[histograms.passes(estimates.threshold)].sum()),
+        "n.umis": int(umis),
         "n.tot": float(total),
         "n.tot.lower": float(lower),
         "n.tot.upper": float(upper),
         **estimates.figures,
     }
+
+
+def _doubt(estimates: Estimates, umis: Any, true: Any, molecules: Any) -> Floats:
+    """The variance of a log count that comes from the model itself. It grows with the correction."""
+    added = (molecules - true) / np.maximum(true, 1e-30)
+    return np.asarray(estimates.doubt**2 * (added**2 + (1 - true / np.maximum(umis, 1)) ** 2 * (umis > 0)))

@@ -8,6 +8,9 @@ import pandas as pd
 
 from trumicount_cli.tables import Floats, Strands
 
+# No model is exact: the molecules that it adds and the phantoms that it removes may be off by this share.
+MODEL_DOUBT = 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Estimates:
@@ -29,6 +32,7 @@ class Estimates:
     """The variance that the uncertain parameters give log(true / detection)."""
     total_log_variance: float
     """The same for the library's total."""
+    doubt: float = MODEL_DOUBT
     predicted: Floats | None = None
     raw: pd.DataFrame | None = None
     """Unshrunken estimates, a row per gene or group."""

@@ -11,7 +11,7 @@ import pandas as pd
 from trumicount_cli.errors import DataError
 from trumicount_cli.estimate.correction import corrected_counts, library_figures
 from trumicount_cli.estimate.estimates import Estimates
-from trumicount_cli.estimate.goodness import model_figures
+from trumicount_cli.estimate.goodness import model_doubt, model_figures
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_likelihood, fit_together
 from trumicount_cli.estimate.moments import fit_moments
@@ -73,7 +73,8 @@ def _estimates(histograms: Histograms, fitted: Fitted | None, options: FitOption
     if fitted and options.method == "likelihood":
         estimates = posterior_estimates(fitted, threshold)
         raw = raw_estimates(fitted, estimates) if options.groupwise_fits else None
-        estimates = replace(estimates, raw=raw, figures=model_figures(fitted))
+        figures = model_figures(fitted)
+        estimates = replace(estimates, raw=raw, figures=figures, doubt=model_doubt(figures["fit"]))
     else:
         estimates = fit_moments(
             histograms, threshold=threshold, copies=copies, min_observations=options.groupwise_min_umis

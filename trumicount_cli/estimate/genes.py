@@ -12,6 +12,10 @@ NUDGE = 1e-4
 MAX_STEPS = 40
 MAX_SCORE = 12
 DONE = 1e-2
+STARTS = np.stack(np.meshgrid(np.arange(-6, 6.1, 0.5), [-2, -1, 0, 1, 2], [-2, -1, 0, 1, 2, 3]), -1).reshape(
+    -1, 3
+)
+GENES_PER_BLOCK = 4096
 HERMITE_NODES = np.sqrt(3) * (np.indices([3, 3, 3]).reshape(3, -1).T - 1.0)
 HERMITE_LOG_WEIGHTS = np.count_nonzero(HERMITE_NODES, axis=1) * (1.5 - np.log(4))
 
@@ -33,7 +37,7 @@ class Gaussians:
     def __sub__(self, other: "Gaussians") -> "Gaussians":
         return Gaussians(self.precision - other.precision, self.shift - other.shift)
 
-    def __getitem__(self, genes: np.ndarray) -> "Gaussians":
+    def __getitem__(self, genes: np.ndarray | slice) -> "Gaussians":
         return Gaussians(self.precision[genes], self.shift[genes])
 
     @property
@@ -55,7 +59,21 @@ class Gaussians:
 
 def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
     """Each histogram's likelihood, as a Gaussian that holds where the posterior lies."""
-    scores, stride = prior.mean, np.ones(len(counts))
+    blocks = [slice(start, start + GENES_PER_BLOCK) for start in range(0, len(counts), GENES_PER_BLOCK)]
+    found = [_climb(counts[genes], model, prior[genes]) for genes in blocks]
+    return Gaussians(np.vstack([one.precision for one in found]), np.vstack([one.shift for one in found]))
+
+
+def _best_starts(counts: Floats, model: LibraryModel, prior: Gaussians) -> Floats:
+    """A gene of single reads has two peaks, as a shallow one and as all phantoms. A grid finds the higher."""
+    squares = (STARTS[:, :, None] * STARTS[:, None]).reshape(-1, 9)
+    terms = np.hstack([np.log(model.shares(STARTS)), STARTS, -squares / 2])
+    heights = np.hstack([counts, prior.shift, prior.precision.reshape(-1, 9)]) @ terms.T
+    return np.asarray(STARTS[heights.argmax(axis=1)])
+
+
+def _climb(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
+    scores, stride = _best_starts(counts, model, prior), np.ones(len(counts))
     evidence = Gaussians(np.zeros((len(counts), 3, 3)), np.zeros((len(counts), 3)))
     best, best_value = scores.copy(), np.full(len(counts), -np.inf)
     active = np.arange(len(counts))

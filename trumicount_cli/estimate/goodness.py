@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from trumicount_cli.estimate.estimates import MODEL_DOUBT
 from trumicount_cli.estimate.likelihood import Fitted
 from trumicount_cli.tables import Floats
 
 # The share of misplaced UMIs, beyond twice what chance misplaces, up to which a fit earns each word.
 VERDICTS = ((0.01, "good"), (0.03, "fair"), (np.inf, "poor"))
+DOUBT_PER_DISTANCE = 10
 
 
 def expected_histogram(fitted: Fitted) -> tuple[Floats, Floats]:
@@ -22,6 +24,11 @@ def expected_histogram(fitted: Fitted) -> tuple[Floats, Floats]:
     return true, phantoms
 
 
+def model_doubt(fit: dict[str, Any]) -> float:
+    """A model that misplaces UMIs where they can be seen is trusted less where they cannot."""
+    return float(np.hypot(MODEL_DOUBT, DOUBT_PER_DISTANCE * max(fit["distance"] - fit["by.chance"], 0)))
+
+
 def model_figures(fitted: Fitted) -> dict[str, Any]:
     """`distance` is the total variation distance: the share of UMIs that would have to change their bin."""
     true, phantoms = expected_histogram(fitted)
@@ -32,7 +39,7 @@ def model_figures(fitted: Fitted) -> dict[str, Any]:
     parameters = fitted.model.parameters
     return {
         "phantom.share": phantoms.sum() / expected.sum(),
-        "depth.sd.between": np.exp(parameters.log_depth_spread),
+        "depth.sd.between": np.ptp(fitted.model.traits(np.array([[-1.0, 0, 0], [1, 0, 0]])).log_depth) / 2,
         "depth.sd.within": np.sqrt(parameters.within_variance),
         **({} if fitted.loading is None else {"sharing": fitted.loading}),
         "fit": {"distance": distance, "by.chance": by_chance, "verdict": verdict},

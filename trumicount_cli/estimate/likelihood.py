@@ -8,7 +8,7 @@ from scipy import special
 
 from trumicount_cli.estimate.genes import Gaussians, gene_evidence
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.marginal import LibraryFit, Marginal
+from trumicount_cli.estimate.marginal import PIECE_UMIS, LibraryFit, Marginal
 from trumicount_cli.estimate.priors import library_prior
 from trumicount_cli.estimate.sharing import shared_priors
 from trumicount_cli.model.binned import BinnedReads, bin_edges
@@ -17,8 +17,14 @@ from trumicount_cli.tables import Floats, concat, number_rows
 
 # Two starting copies are chosen when they raise the log likelihood by this much.
 SECOND_COPY_EVIDENCE = 2.0
-# A natural histogram starts with a few UMIs. This many at its least count show a cut made upstream.
+# A cliff: this many times as many UMIs at one read count as below it.
 CUT_UMIS = 10
+# Nobody cuts away more of the molecules than this leaves.
+LEAST_LEFT_BY_CUT = 0.05
+# A gene this much deeper than the median one has no say about the library.
+ODD_DEPTH = 6
+# Reads tend to come from large families, by about this factor.
+SIZE_BIAS = 1.4
 
 
 @dataclass(frozen=True)
@@ -39,15 +45,11 @@ class Fitted:
 
 
 def fit_likelihood(histograms: Histograms, *, threshold: int | None, copies: int | None) -> Fitted:
-    reads, umis = histograms.pooled
-    floor = int(reads[0]) if umis[0] >= CUT_UMIS and len(reads) > 1 else 1
-    edges = bin_edges(floor=floor, top=min(reads[-1] + 1, histograms.ceiling), threshold=threshold or 1)
-    counts = histograms.binned(edges)
-    marginal = Marginal(counts, library_prior(_rough_depth(histograms)))
-    library = marginal.fit(BinnedReads(edges, copies or 1))
-    if copies is None:
-        double = marginal.fit(BinnedReads(edges, 2), _with_half_the_variance(library.model))
-        library = double if double.log_posterior > library.log_posterior + SECOND_COPY_EVIDENCE else library
+    floor = _upstream_cut(histograms)
+    library = _fit_library(histograms, floor, threshold, copies)
+    if floor > 1 and library.model.true(library.model.traits(np.zeros(3))).sum() < LEAST_LEFT_BY_CUT:
+        library = _fit_library(histograms, 1, threshold, copies)
+    counts = histograms.binned(library.model.reads.edges)
     prior = Gaussians.standard(len(counts))
     evidence = gene_evidence(counts, library.model, prior)
     return Fitted(histograms, counts, library, evidence, evidence + prior)
@@ -65,11 +67,39 @@ def fit_together(apart: Sequence[Fitted]) -> list[Fitted]:
     return together
 
 
-def _rough_depth(histograms: Histograms) -> float:
-    """From the other reads that share a read's UMI, which phantoms hardly change."""
+def _fit_library(histograms: Histograms, floor: int, threshold: int | None, copies: int | None) -> LibraryFit:
+    top = min(histograms.pooled[0][-1] + 1, histograms.ceiling)
+    edges = bin_edges(floor=floor, top=top, threshold=threshold or 1)
+    depths, typical = _rough_depths(histograms)
+    marginal = Marginal(histograms.binned(edges)[depths <= ODD_DEPTH * typical], library_prior(typical))
+    single = marginal.fit(BinnedReads(edges, copies or 1))
+    if copies:
+        return single
+    double = marginal.fit(BinnedReads(edges, 2), _with_half_the_variance(single.model))
+    evidence = double.log_posterior - single.log_posterior - SECOND_COPY_EVIDENCE
+    # The choice may be wrong, by the difference in what a molecule yields. Halving allows for misfit.
+    yields = [np.log(fit.model.visible()) for fit in (single, double)]
+    variance = special.expit(-abs(evidence) / 2) * (yields[0] - yields[1]) ** 2
+    return replace(double if evidence > 0 else single, choice_variance=float(variance))
+
+
+def _upstream_cut(histograms: Histograms) -> int:
+    """A natural histogram rises gently. One that starts with a cliff was cut at that read count."""
     reads, umis = histograms.pooled
-    reads = np.minimum(reads, histograms.ceiling).astype(float)
-    return max(float(np.average(reads - 1, weights=reads * umis)) / 1.4, 0.01)
+    cliffs = (umis >= CUT_UMIS * (1 + np.cumsum(umis) - umis))[:-1]
+    return int(reads[:-1][cliffs].max(initial=1))
+
+
+def _rough_depths(histograms: Histograms) -> tuple[Floats, float]:
+    """Of each gene and the median one, from the other reads of a read's UMI. Phantoms hardly change those."""
+    reads = np.minimum(histograms.reads[0], histograms.ceiling).astype(float)
+    others, total = histograms.sum(reads * (reads - 1)), histograms.sum(reads)
+    pooled = max(others.sum() / total.sum(), 0.01)
+    # Enough made-up reads that a small gene of a shallow library does not come out at 0.
+    more = 3 / min(pooled, 1)
+    depths = (others + more * pooled) / (total + more) / SIZE_BIAS
+    weights = np.minimum(histograms.sum(), PIECE_UMIS)
+    return depths, float(np.quantile(depths, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _with_half_the_variance(model: LibraryModel) -> Floats:

@@ -32,6 +32,8 @@ class LibraryFit:
     model: LibraryModel
     covariance: Floats
     log_posterior: float
+    choice_variance: float = 0.0
+    """What the choice of starting copies adds to the variance of every log count."""
 
 
 def _nodes(count: int) -> tuple[Floats, Floats]:

@@ -60,6 +60,7 @@ def posterior_estimates(fitted: Fitted, threshold: int) -> Estimates:
     own = np.var(_logs(spread.transpose(1, 0, 2)), axis=1)
     shares = true / detected / np.sum(true / detected)
     total_slopes = slopes[:, 1] @ shares
+    total_shared = total_slopes @ fitted.library.covariance @ total_slopes
 
     centre = model.traits(np.zeros(3))
     return Estimates(
@@ -76,10 +77,8 @@ def posterior_estimates(fitted: Fitted, threshold: int) -> Estimates:
         detection_sd=np.minimum(detected * np.sqrt(own[0] + shared[0]), 0.5),
         true=true,
         true_variance=true_variance,
-        log_variance=own[1] + shared[1],
-        total_log_variance=float(
-            shares**2 @ own[1] + total_slopes @ fitted.library.covariance @ total_slopes
-        ),
+        log_variance=own[1] + shared[1] + fitted.library.choice_variance,
+        total_log_variance=float(shares**2 @ own[1] + total_shared + fitted.library.choice_variance),
     )
 
 

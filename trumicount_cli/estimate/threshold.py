@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trumicount_cli.estimate.estimates import MODEL_DOUBT
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.model.library import LibraryModel
 from trumicount_cli.tables import Floats
@@ -27,6 +28,7 @@ def best_threshold(model: LibraryModel, histograms: Histograms, *, weighted: boo
     bias = kept(weight * phantoms) * (PHANTOM_DOUBT if weighted else MOMENTS_BIAS)
     per_molecule = np.mean((true + phantoms).sum() / np.maximum(histograms.sum(), 5))
     error = (np.maximum(variance, 0) * per_molecule + bias**2) / kept(true) ** 2
+    error += (MODEL_DOUBT * (1 / kept(true) - 1)) ** 2
     error[model.reads.edges[1:] > max(histograms.reads.min(axis=0).max(), model.reads.edges[1])] = np.inf
     best = int(error.argmin())
     while (

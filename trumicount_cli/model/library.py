@@ -60,10 +60,12 @@ class LibraryModel:
         efficiency = np.exp(p.log_efficiency_spread) * efficiency + p.efficiency_slope * depth
         depth = np.clip(np.exp(p.log_depth_spread) * depth, -15, 15)
         scale = np.clip(p.phantom_depth_slope * depth + p.phantom_efficiency_slope * efficiency, -10, 10)
+        # Phantoms are made from a gene's true reads, so no gene can consist of them alone.
+        rate = p.phantom_reads * np.exp(np.exp(p.log_phantom_spread) * phantoms)
         return Traits(
             p.log_depth + depth,
             special.expit(p.logit_efficiency + efficiency),
-            p.phantom_reads * np.exp(np.exp(p.log_phantom_spread) * phantoms),
+            rate / np.hypot(1, rate / (1 + 2 * p.phantom_reads)),
             np.exp(p.log_phantom_scale + scale),
         )
 
@@ -77,6 +79,11 @@ class LibraryModel:
         bins = phantom_bins(self.reads.edges, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
         bins *= (traits.phantom_reads * np.exp(traits.log_depth))[..., None]
         return bins
+
+    def visible(self) -> float:
+        """The UMIs, true or not, that a molecule of the median gene gives."""
+        traits = self.traits(np.zeros(3))
+        return float(np.sum(self.true(traits) + self.phantoms(traits)))
 
     def phantom_growth(self, traits: Traits, factor: float) -> Floats:
         return phantom_growth(factor, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
