@@ -73,5 +73,5 @@ def library_figures(histograms: Histograms, estimates: Estimates, level: float) 
 
 def _doubt(estimates: Estimates, umis: Any, true: Any, molecules: Any) -> Floats:
     """The variance of a log count that comes from the model itself. It grows with the correction."""
-    added = (molecules - true) / np.maximum(true, 1e-30)
-    return np.asarray(estimates.doubt**2 * (added**2 + (1 - true / np.maximum(umis, 1)) ** 2 * (umis > 0)))
+    added, removed = (molecules - true) / np.maximum(true, 1e-9), (umis - true) / np.maximum(true, 1)
+    return np.asarray(estimates.doubt**2 * (added**2 + removed**2))

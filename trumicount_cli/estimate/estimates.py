@@ -32,6 +32,8 @@ class Estimates:
     """The variance that the uncertain parameters give log(true / detection)."""
     total_log_variance: float
     """The same for the library's total."""
+    cell_log_variance: Floats | None = None
+    """The part of `log_variance` that all the genes of a cell share."""
     doubt: float = MODEL_DOUBT
     predicted: Floats | None = None
     raw: pd.DataFrame | None = None

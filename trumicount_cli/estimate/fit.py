@@ -1,8 +1,8 @@
 """Read-count tables to corrected counts."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,12 @@ import pandas as pd
 
 from trumicount_cli.errors import DataError
 from trumicount_cli.estimate.correction import corrected_counts, library_figures
-from trumicount_cli.estimate.estimates import Estimates
-from trumicount_cli.estimate.goodness import model_doubt, model_figures
+from trumicount_cli.estimate.entries import summed
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood import Fitted, fit_likelihood, fit_together
-from trumicount_cli.estimate.moments import fit_moments
+from trumicount_cli.estimate.likelihood import Fitted, fit_together
+from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
-from trumicount_cli.estimate.posterior import posterior_estimates, predicted_umis, raw_estimates
-from trumicount_cli.estimate.threshold import best_threshold
-from trumicount_cli.tables import KEYS, concat, keys_of
+from trumicount_cli.tables import concat, keys_of
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +25,8 @@ class Fit:
     table: pd.DataFrame
     summary: dict[str, Any]
     groupwise: pd.DataFrame | None
+    margins: dict[str, pd.DataFrame]
+    """If asked for, the table summed to a row per `cell`, and to a row per `gene`."""
 
 
 def fit_libraries(
@@ -41,47 +40,35 @@ def fit_libraries(
     histograms = {
         name: _histograms(files.get(name, name), libraries[name], options) for name in sorted(libraries)
     }
-    models = {}
+    if len({tuple(options.keys(library.keys)) for library in histograms.values()}) > 1:
+        raise DataError("some tables have cells and some have not; count them alike, or give --group-per")
+    models: Sequence[Fitted | None] = [None] * len(histograms)
     if options.needs_likelihood:
-        models = {
-            name: fit_likelihood(library, threshold=options.threshold, copies=options.molecules)
-            for name, library in histograms.items()
-        }
-    if len(models) > 1 and options.method == "likelihood":
-        models = dict(zip(models, fit_together(list(models.values())), strict=True))
-
-    tables, raw, figures = {}, {}, {}
-    for name, library in histograms.items():
-        estimates = _estimates(library, models.get(name), options)
-        tables[name] = corrected_counts(library, estimates, options)
-        figures[name] = library_figures(library, estimates, options.level)
-        if options.groupwise_fits and estimates.raw is not None:
-            raw[name] = estimates.raw
-        _describe(name, figures[name], options)
-    return Fit(_stacked(tables), {"samples": figures}, _stacked(raw) if raw else None)
+        apart = [fit_genes(library, options) for library in histograms.values()]
+        models = fit_together(apart) if len(apart) > 1 and options.method == "likelihood" else apart
+    fits = {
+        name: _fit(name, library, model, options)
+        for (name, library), model in zip(histograms.items(), models, strict=True)
+    }
+    groupwise = {name: fit.groupwise for name, fit in fits.items() if fit.groupwise is not None}
+    return Fit(
+        _stacked({name: fit.table for name, fit in fits.items()}),
+        {"samples": {name: fit.summary for name, fit in fits.items()}},
+        _stacked(groupwise) if groupwise else None,
+        {key: _stacked({name: fit.margins[key] for name, fit in fits.items()}) for key in options.margins},
+    )
 
 
-def _estimates(histograms: Histograms, fitted: Fitted | None, options: FitOptions) -> Estimates:
-    threshold, copies = max(options.threshold or 1, 1), options.molecules or 1
-    if fitted:
-        copies = fitted.model.reads.copies
-        if options.threshold is None:
-            threshold = best_threshold(
-                fitted.model, fitted.histograms, weighted=options.method == "likelihood"
-            )
-        threshold = max(threshold, int(fitted.model.reads.edges[1]))
-    if fitted and options.method == "likelihood":
-        estimates = posterior_estimates(fitted, threshold)
-        raw = raw_estimates(fitted, estimates) if options.groupwise_fits else None
-        figures = model_figures(fitted)
-        estimates = replace(estimates, raw=raw, figures=figures, doubt=model_doubt(figures["fit"]))
-    else:
-        estimates = fit_moments(
-            histograms, threshold=threshold, copies=copies, min_observations=options.groupwise_min_umis
-        )
-    if fitted and options.predict_depth:
-        estimates = replace(estimates, predicted=predicted_umis(fitted, options.predict_depth))
-    return estimates
+def _fit(name: str, library: Histograms, fitted: Fitted | None, options: FitOptions) -> Fit:
+    groups, estimates = estimate(library, fitted, options)
+    figures = library_figures(groups, estimates, options.level)
+    _describe(name, figures, options)
+    margins = {
+        key: corrected_counts(groups.by(key), summed(groups, estimates, key), options)
+        for key in options.margins
+    }
+    raw = estimates.raw if options.groupwise_fits else None
+    return Fit(corrected_counts(groups, estimates, options), figures, raw, margins)
 
 
 def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:
@@ -103,10 +90,9 @@ def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:
 
 
 def _histograms(name: str, table: pd.DataFrame, options: FitOptions) -> Histograms:
-    keys = [key for key in KEYS if key in (options.group_per or keys_of(table))]
-    for key in set(keys) - set(table.columns):
+    for key in {*options.keys(table), *options.margins} - set(table.columns):
         raise DataError(f"{name}: there is no {key} column; run `trumi umicount` with --group-per cell,gene")
-    histograms = Histograms.of(table, keys)
+    histograms = Histograms.of(table, keys_of(table))
     most, threshold = int(histograms.reads.min(axis=0).max()), options.threshold or 1
     if histograms.reads.max() == 1:
         raise DataError(

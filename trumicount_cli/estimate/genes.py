@@ -12,10 +12,7 @@ NUDGE = 1e-4
 MAX_STEPS = 40
 MAX_SCORE = 12
 DONE = 1e-2
-STARTS = np.stack(np.meshgrid(np.arange(-6, 6.1, 0.5), [-2, -1, 0, 1, 2], [-2, -1, 0, 1, 2, 3]), -1).reshape(
-    -1, 3
-)
-GENES_PER_BLOCK = 4096
+GENES_PER_BLOCK = 2048
 HERMITE_NODES = np.sqrt(3) * (np.indices([3, 3, 3]).reshape(3, -1).T - 1.0)
 HERMITE_LOG_WEIGHTS = np.count_nonzero(HERMITE_NODES, axis=1) * (1.5 - np.log(4))
 
@@ -64,16 +61,9 @@ def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaus
     return Gaussians(np.vstack([one.precision for one in found]), np.vstack([one.shift for one in found]))
 
 
-def _best_starts(counts: Floats, model: LibraryModel, prior: Gaussians) -> Floats:
-    """A gene of single reads has two peaks, as a shallow one and as all phantoms. A grid finds the higher."""
-    squares = (STARTS[:, :, None] * STARTS[:, None]).reshape(-1, 9)
-    terms = np.hstack([np.log(model.shares(STARTS)), STARTS, -squares / 2])
-    heights = np.hstack([counts, prior.shift, prior.precision.reshape(-1, 9)]) @ terms.T
-    return np.asarray(STARTS[heights.argmax(axis=1)])
-
-
 def _climb(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
-    scores, stride = _best_starts(counts, model, prior), np.ones(len(counts))
+    """Single reads may mean low depth or many phantoms. Of two such peaks, this finds the more ordinary."""
+    scores, stride = prior.mean, np.ones(len(counts))
     evidence = Gaussians(np.zeros((len(counts), 3, 3)), np.zeros((len(counts), 3)))
     best, best_value = scores.copy(), np.full(len(counts), -np.inf)
     active = np.arange(len(counts))

@@ -13,13 +13,17 @@ VERDICTS = ((0.01, "good"), (0.03, "fair"), (np.inf, "poor"))
 DOUBT_PER_DISTANCE = 10
 
 
+def observed_histogram(fitted: Fitted) -> Floats:
+    return np.asarray(_by_layer(fitted).sum(axis=(0, 1)))
+
+
 def expected_histogram(fitted: Fitted) -> tuple[Floats, Floats]:
     """The true UMIs and the phantoms that the genes' posteriors expect in each visible bin."""
-    model, sizes, expected = fitted.model, fitted.counts.sum(axis=1), []
+    model, sizes, expected = fitted.model, _by_layer(fitted).sum(axis=-1), []
     for scores in fitted.posterior.sigma_points():
-        traits = model.traits(scores)
+        traits = model.layered(scores)
         parts = np.array([model.true(traits), model.phantoms(traits)])
-        expected.append(sizes / (parts.sum(axis=(0, 2)) + 1e-200) @ parts)
+        expected.append(np.einsum("gl,pglb->pb", sizes / (parts.sum(axis=(0, 3)) + 1e-200), parts))
     true, phantoms = np.mean(expected, axis=0)
     return true, phantoms
 
@@ -32,7 +36,7 @@ def model_doubt(fit: dict[str, Any]) -> float:
 def model_figures(fitted: Fitted) -> dict[str, Any]:
     """`distance` is the total variation distance: the share of UMIs that would have to change their bin."""
     true, phantoms = expected_histogram(fitted)
-    observed, expected = fitted.counts.sum(axis=0), true + phantoms
+    observed, expected = observed_histogram(fitted), true + phantoms
     distance = np.abs(observed - expected).sum() / 2 / observed.sum()
     by_chance = np.sqrt(2 / np.pi * expected).sum() / 2 / observed.sum()
     verdict = next(word for limit, word in VERDICTS if distance - 2 * by_chance <= limit)
@@ -44,3 +48,7 @@ def model_figures(fitted: Fitted) -> dict[str, Any]:
         **({} if fitted.loading is None else {"sharing": fitted.loading}),
         "fit": {"distance": distance, "by.chance": by_chance, "verdict": verdict},
     }
+
+
+def _by_layer(fitted: Fitted) -> Floats:
+    return fitted.counts.reshape(len(fitted.counts), len(fitted.model.layers.offsets), -1)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows, sums
+from trumicount_cli.model.library import ONE_LAYER, Layers
+from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows, sums, tally
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Histograms:
     strands: Strands = Strands.NONE
     hidden: Floats | None = None
     """For each group, the molecules that short UMIs are expected to hide."""
+
+    layer: Ints | None = None
+    """For each row, which of the `layers` its cells are in."""
+    layers: Layers = ONE_LAYER
 
     @classmethod
     def of(cls, table: pd.DataFrame, keys: Sequence[str]) -> "Histograms":
@@ -49,15 +54,36 @@ class Histograms:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @property
+    def has_entries(self) -> bool:
+        """Whether a group is a gene in a cell."""
+        return len(self.keys.columns) == 2
+
+    def compacted(self) -> "Histograms":
+        """With equal rows as one."""
+        keys = {"group": self.group, "layer": 0 if self.layer is None else self.layer}
+        keys |= {f"reads{number}": line for number, line in enumerate(self.reads)}
+        rows = tally(pd.DataFrame(keys | {"umis": self.umis}, copy=False), list(keys), ["umis"])
+        group, layer, *reads, umis = rows.to_numpy(np.int64).T
+        return replace(self, group=group, layer=layer, reads=np.array(reads), umis=umis)
+
     def by(self, key: str) -> "Histograms":
         """Pooled over the other key."""
-        names = self.keys[key].cat
-        keys = pd.DataFrame({key: pd.Categorical(names.categories, names.categories)})
-        return replace(self, keys=keys, group=names.codes.to_numpy()[self.group], hidden=None)
+        names, numbers = self.keys[key].cat.categories, self.numbers(key)
+        keys = pd.DataFrame({key: pd.Categorical.from_codes(np.arange(len(names)), names)})
+        hidden = None if self.hidden is None else sums(numbers, self.hidden, len(names))
+        return replace(self, keys=keys, group=numbers[self.group], hidden=hidden)
+
+    def numbers(self, key: str) -> Ints:
+        """Each group's cell or gene, as its place among the sorted names."""
+        return self.keys[key].cat.codes.to_numpy()
 
     def where(self, rows: Mask) -> "Histograms":
         """These rows only. Every group stays."""
-        return replace(self, group=self.group[rows], reads=self.reads[:, rows], umis=self.umis[rows])
+        layer = None if self.layer is None else self.layer[rows]
+        return replace(
+            self, group=self.group[rows], layer=layer, reads=self.reads[:, rows], umis=self.umis[rows]
+        )
 
     def passes(self, threshold: int) -> Mask:
         return np.asarray(self.reads.min(axis=0) >= threshold)
@@ -66,11 +92,17 @@ class Histograms:
         """For each group, the sum over its UMIs of a value given for each row; by default, their number."""
         return sums(self.group, self.umis if per_umi is None else self.umis * per_umi, len(self))
 
+    def bins(self, edges: Ints) -> Ints:
+        """The visible bin of each read count."""
+        return np.searchsorted(edges[2:], self.reads, side="right")
+
     def binned(self, edges: Ints) -> Floats:
-        """Groups by visible bins. Each counted strand is one observation."""
-        width = len(edges) - 1
-        cells = self.group.astype(np.int64) * width + np.searchsorted(edges[2:], self.reads, side="right")
-        return sums(cells.ravel(), np.tile(self.umis, len(cells)), len(self) * width).reshape(-1, width)
+        """Groups by the visible bins of each layer. Each counted strand is one observation."""
+        width = (len(edges) - 1) * len(self.layers.offsets)
+        places = self.group.astype(np.int64) * width + self.bins(edges)
+        if self.layer is not None:
+            places += self.layer * (len(edges) - 1)
+        return sums(places.ravel(), np.tile(self.umis, len(places)), len(self) * width).reshape(-1, width)
 
     @cached_property
     def pooled(self) -> tuple[Ints, Floats]:

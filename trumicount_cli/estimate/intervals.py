@@ -23,8 +23,9 @@ def count_interval(
     half = np.sqrt(shift * (2 * true + shift) + z**2 * true_variance)
     factor = np.exp(np.minimum(z * np.sqrt(log_variance), MAX_LOG_WIDTH))
     # Downwards the two shrink each other, so that their sum stays above zero.
-    sampled = np.clip(1 - (half - shift) / np.maximum(true, 1e-30), 1e-30, 1)
-    lower = true / detection * np.exp(-np.hypot(np.log(sampled), np.log(factor)))
+    sampled = 1 - (half - shift) / np.maximum(true, 1e-30)
+    log_width = np.hypot(np.log(np.clip(sampled, 1e-30, 1)), np.log(factor))
+    lower = true / detection * np.exp(-log_width) * (sampled > 0)
     upper = (true + np.hypot(half + shift, np.maximum(true, shift) * (factor - 1))) / detection
     # No fewer molecules can have been there than were seen.
     return np.maximum(lower, np.maximum(true - z * np.sqrt(true_variance), 0)), upper

@@ -72,10 +72,10 @@ def _fit_library(histograms: Histograms, floor: int, threshold: int | None, copi
     edges = bin_edges(floor=floor, top=top, threshold=threshold or 1)
     depths, typical = _rough_depths(histograms)
     marginal = Marginal(histograms.binned(edges)[depths <= ODD_DEPTH * typical], library_prior(typical))
-    single = marginal.fit(BinnedReads(edges, copies or 1))
+    single = marginal.fit(BinnedReads(edges, copies or 1), histograms.layers)
     if copies:
         return single
-    double = marginal.fit(BinnedReads(edges, 2), _with_half_the_variance(single.model))
+    double = marginal.fit(BinnedReads(edges, 2), histograms.layers, _with_half_the_variance(single.model))
     evidence = double.log_posterior - single.log_posterior - SECOND_COPY_EVIDENCE
     # The choice may be wrong, by the difference in what a molecule yields. Halving allows for misfit.
     yields = [np.log(fit.model.visible()) for fit in (single, double)]

@@ -12,7 +12,7 @@ from scipy import special
 from trumicount_cli.estimate.ascent import ascend
 from trumicount_cli.estimate.priors import Prior
 from trumicount_cli.model.binned import BinnedReads
-from trumicount_cli.model.library import LibraryModel, Parameters
+from trumicount_cli.model.library import Layers, LibraryModel, Parameters
 from trumicount_cli.tables import Floats, Ints
 
 # The nodes cannot resolve a larger gene, so it is dealt at random into pieces of this many UMIs.
@@ -56,9 +56,9 @@ class Marginal:
         self._rows = pieces[first].astype(np.float32)
         self._tiers = _tiers(self._rows, self._repeats.astype(float))
 
-    def fit(self, reads: BinnedReads, start: Floats | None = None) -> LibraryFit:
+    def fit(self, reads: BinnedReads, layers: Layers, start: Floats | None = None) -> LibraryFit:
         def model(values: Floats) -> LibraryModel:
-            return LibraryModel(Parameters(*values), reads)
+            return LibraryModel(Parameters(*values), reads, layers)
 
         prior = self._prior
         best, value, gradient = ascend(

@@ -1,10 +1,11 @@
 """What a user can say about a fit."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
 from trumicount_cli.errors import OptionError
-from trumicount_cli.tables import KEYS
+from trumicount_cli.tables import KEYS, keys_of
 
 MAX_THRESHOLD = 10_000
 MAX_COPIES = 100
@@ -23,6 +24,8 @@ class FitOptions:
     level: float = 0.95
     predict_depth: float | None = None
     groupwise_fits: bool = False
+    margins: tuple[str, ...] = ()
+    """Keys to which the result is also summed."""
 
     def __post_init__(self) -> None:
         checks = {
@@ -37,6 +40,10 @@ class FitOptions:
         for message, holds in checks.items():
             if not holds:
                 raise OptionError(message)
+
+    def keys(self, columns: Container[str]) -> list[str]:
+        """The key columns of the result, for an input with these columns."""
+        return keys_of(self.group_per or columns)
 
     @property
     def needs_likelihood(self) -> bool:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.estimate.estimates import Estimates, detection, groupwise_table
+from trumicount_cli.estimate.chances import TINY, chances, growth
+from trumicount_cli.estimate.estimates import Estimates, groupwise_table
 from trumicount_cli.estimate.genes import Gaussians, gene_evidence, score_slopes
 from trumicount_cli.estimate.likelihood import Fitted
-from trumicount_cli.model.library import LibraryModel, Traits
+from trumicount_cli.model.library import LibraryModel
 from trumicount_cli.tables import Floats, Strands
 
 NUDGE = 1e-5
-TINY = 1e-12
 # The precision of each score for raw estimates. The phantom rate stays shrunken, or nothing is identified.
 VAGUE = np.array([0.01, 0.01, 1])
 
@@ -24,25 +24,18 @@ class Counter:
 
     kept: Floats
     """Each group's histogram of those UMIs."""
-    first: int
-    """The bin of the threshold."""
+    threshold: int
     strands: Strands
 
     @classmethod
     def of(cls, fitted: Fitted, threshold: int) -> "Counter":
         histograms, edges = fitted.histograms, fitted.model.reads.edges
         kept = histograms.where(histograms.passes(threshold)).binned(edges) / len(histograms.reads)
-        return cls(kept, int(np.searchsorted(edges[1:], threshold)), histograms.strands)
-
-    def weights(self, model: LibraryModel, traits: Traits) -> tuple[Floats, Floats]:
-        """The chance that a molecule is counted, and that a UMI in each bin is true."""
-        true = model.true(traits) + 1e-100
-        detected = detection(true[..., self.first :].sum(axis=-1), true.sum(axis=-1), self.strands)
-        return np.clip(detected, TINY, 1), true / (true + model.phantoms(traits))
+        return cls(kept.reshape(len(kept), -1, len(edges) - 1).sum(axis=1), threshold, histograms.strands)
 
     def count(self, model: LibraryModel, scores: Floats) -> Floats:
         """Three lines: the detection rate, the true UMIs, and their variance."""
-        detected, weights = self.weights(model, model.traits(scores))
+        detected, weights = chances(model, model.traits(scores), self.strands, self.threshold)
         true = self.kept * weights
         return np.stack([detected, true.sum(axis=-1), np.sum(true * (1 - weights), axis=-1)])
 
@@ -69,7 +62,7 @@ def posterior_estimates(fitted: Fitted, threshold: int) -> Estimates:
         centre={
             "efficiency": float(centre.efficiency),
             "depth": float(np.exp(centre.log_depth)),
-            "loss": float(1 - counter.weights(model, centre)[0]),
+            "loss": float(1 - chances(model, centre, counter.strands, threshold)[0]),
         },
         efficiency=traits.efficiency.mean(axis=0),
         depth=np.exp(traits.log_depth).mean(axis=0),
@@ -104,7 +97,7 @@ def raw_estimates(fitted: Fitted, estimates: Estimates) -> pd.DataFrame:
     vague = Gaussians.standard(len(fitted.counts))
     vague = Gaussians(vague.precision * VAGUE, vague.shift)
     traits = fitted.model.traits((gene_evidence(fitted.counts, fitted.model, vague) + vague).mean)
-    detected = Counter.of(fitted, estimates.threshold).weights(fitted.model, traits)[0]
+    detected = chances(fitted.model, traits, fitted.histograms.strands, estimates.threshold)[0]
     raw = {"efficiency": traits.efficiency, "depth": np.exp(traits.log_depth), "loss": 1 - detected}
     return groupwise_table(fitted.histograms.keys, fitted.counts.sum(axis=1), raw, estimates)
 
@@ -112,11 +105,8 @@ def raw_estimates(fitted: Fitted, estimates: Estimates) -> pd.DataFrame:
 def predicted_umis(fitted: Fitted, factor: float) -> Floats:
     """The UMIs, phantoms included, that `factor` times the reads would give each group."""
     model, counter = fitted.model, Counter.of(fitted, 1)
-    found, umis = [], counter.kept.sum(axis=1)
-    for scores in fitted.posterior.sigma_points():
-        traits = model.traits(scores)
-        detected, weights = counter.weights(model, traits)
-        true, seen = np.sum(counter.kept * weights, axis=1), model.true(traits, factor).sum(axis=1)
-        growth = detection(seen, seen, counter.strands) / detected
-        found.append(true * growth + (umis - true) * model.phantom_growth(traits, factor))
+    found = [
+        np.sum(counter.kept * growth(model, model.traits(scores), counter.strands, factor), axis=1)
+        for scores in fitted.posterior.sigma_points()
+    ]
     return np.asarray(np.mean(found, axis=0))

@@ -3,10 +3,11 @@
 A gene is three standard normal *scores*, which set its depth, efficiency and phantom rate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from trumicount_cli.model.binned import BinnedReads
@@ -46,11 +47,31 @@ class Traits(NamedTuple):
     phantom_reads: Floats
     phantom_scale: Floats
 
+    def deeper(self, log_factor: ArrayLike) -> "Traits":
+        """With more reads, and all else the same."""
+        depth, scale = np.add(self.log_depth, log_factor), self.phantom_scale * np.exp(log_factor)
+        return Traits(*np.broadcast_arrays(depth, self.efficiency, self.phantom_reads, scale))
+
+
+class Layers(NamedTuple):
+    """Sets of cells of about one depth. A gene has a histogram in each, laid side by side."""
+
+    offsets: tuple[float, ...] = (0.0,)
+    """Of log depth."""
+    shares: tuple[float, ...] = (1.0,)
+    """Of the UMIs."""
+    variance: float = 0.0
+    """Of log depth, between the cells of a layer."""
+
+
+ONE_LAYER = Layers()
+
 
 @dataclass(frozen=True)
 class LibraryModel:
     parameters: Parameters
     reads: BinnedReads
+    layers: Layers = ONE_LAYER
 
     def traits(self, scores: Floats) -> Traits:
         """From scores on the last axis."""
@@ -69,10 +90,9 @@ class LibraryModel:
             np.exp(p.log_phantom_scale + scale),
         )
 
-    def true(self, traits: Traits, factor: float = 1) -> Floats:
-        """The chance that a molecule lands in each visible bin, with `factor` times the reads."""
-        log_depth = traits.log_depth + np.log(factor)
-        return self.reads.at(log_depth, traits.efficiency, self.parameters.within_variance)[..., 1:]
+    def true(self, traits: Traits) -> Floats:
+        """The chance that a molecule lands in each visible bin."""
+        return self.reads.at(traits.log_depth, traits.efficiency, self.parameters.within_variance)[..., 1:]
 
     def phantoms(self, traits: Traits) -> Floats:
         """The phantom UMIs in each visible bin, per molecule."""
@@ -89,8 +109,16 @@ class LibraryModel:
         return phantom_growth(factor, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
 
     def shares(self, scores: Floats) -> Floats:
+        """The expected histograms of all layers, summing to 1 together."""
+        shares = self.histogram(self.layered(scores)) * np.array(self.layers.shares)[:, None]
+        return np.asarray(shares.reshape(*scores.shape[:-1], -1))
+
+    def layered(self, scores: Floats) -> Traits:
+        """With the layers on the last axis."""
+        return self.traits(scores[..., None, :]).deeper(self.layers.offsets)
+
+    def histogram(self, traits: Traits) -> Floats:
         """The expected histogram of a gene's visible UMIs, summing to 1."""
-        traits = self.traits(scores)
         shares = self.true(traits)
         shares += self.phantoms(traits)
         shares *= (1 - STRAYS) / (shares.sum(axis=-1, keepdims=True) + 1e-200)
@@ -100,4 +128,4 @@ class LibraryModel:
     def nudged(self, step: float) -> list["LibraryModel"]:
         """The model with each parameter in turn raised by `step`, for derivatives."""
         rows = np.array(self.parameters) + step * np.eye(len(self.parameters))
-        return [LibraryModel(Parameters(*row), self.reads) for row in rows]
+        return [replace(self, parameters=Parameters(*row)) for row in rows]
