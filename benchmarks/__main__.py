@@ -14,6 +14,7 @@ NAMES = [
     "fitting",
     "accuracy",
     "thinning",
+    "cells",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -56,7 +56,8 @@ def measure(path, seeds):
         row = {name: np.mean(np.log2(found / observed).dropna() ** 2) for name, found in predictions.items()}
         half = fit_libraries({"half": thinned(full, 0.5, rng)}).table["n.tot"].sum()
         rows.append(row | {"total moves": half / total - 1})
-    return pd.DataFrame(rows).mean()
+    table = pd.DataFrame(rows)
+    return pd.concat([table.mean(), pd.Series({"at worst": table["total moves"].abs().max()})])
 
 
 def main(setting):
@@ -65,5 +66,5 @@ def main(setting):
         return
     table = pd.DataFrame({name: measure(path, setting.seeds) for name, path in paths.items()}).T
     table.insert(3, "ratio (at most 0.5)", table["trumi"] / table["BUTTERFLY"])
-    print("Prediction from a tenth of the reads, mean log2 error squared; n.tot from half the reads")
+    print("Prediction from a tenth of the reads, mean log2 error squared; n.tot from half (under 0.03)")
     print(table.to_string(float_format="{:.3f}".format))

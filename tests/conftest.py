@@ -19,8 +19,12 @@ class Result:
     def table(self):
         assert self.status == 0, self.err
         names = dict.fromkeys(["sample", "cell", "gene", "position"], str)
-        missing = {name: "NA" for name in self.out.partition(b"\n")[0].decode().split("\t") if name not in names}
-        return pd.read_csv(io.BytesIO(self.out), sep="\t", dtype=names, keep_default_na=False, na_values=missing)
+        missing = {
+            name: "NA" for name in self.out.partition(b"\n")[0].decode().split("\t") if name not in names
+        }
+        return pd.read_csv(
+            io.BytesIO(self.out), sep="\t", dtype=names, keep_default_na=False, na_values=missing
+        )
 
     def error(self, status=1):
         """The one line that a refused run ends with."""

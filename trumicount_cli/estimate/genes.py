@@ -13,6 +13,9 @@ MAX_STEPS = 40
 MAX_SCORE = 12
 DONE = 1e-2
 GENES_PER_BLOCK = 2048
+SHALLOW = np.outer(np.arange(-8, 0, 0.25), [1, 0, 0])
+# In units of log posterior. The far tails of the prior are not known any better.
+FAR_PEAK_EVIDENCE = 20
 HERMITE_NODES = np.sqrt(3) * (np.indices([3, 3, 3]).reshape(3, -1).T - 1.0)
 HERMITE_LOG_WEIGHTS = np.count_nonzero(HERMITE_NODES, axis=1) * (1.5 - np.log(4))
 
@@ -57,13 +60,27 @@ class Gaussians:
 def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
     """Each histogram's likelihood, as a Gaussian that holds where the posterior lies."""
     blocks = [slice(start, start + GENES_PER_BLOCK) for start in range(0, len(counts), GENES_PER_BLOCK)]
-    found = [_climb(counts[genes], model, prior[genes]) for genes in blocks]
+    found = [_evidence(counts[genes], model, prior[genes]) for genes in blocks]
     return Gaussians(np.vstack([one.precision for one in found]), np.vstack([one.shift for one in found]))
 
 
-def _climb(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
-    """Single reads may mean low depth or many phantoms. Of two such peaks, this finds the more ordinary."""
-    scores, stride = prior.mean, np.ones(len(counts))
+def _evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
+    """Single reads may mean many phantoms, or a very low depth. The second takes strong evidence."""
+    mode, height, precision = _climb(counts, model, prior, prior.mean)
+    heights = counts @ np.log(model.shares(SHALLOW)).T + np.transpose(
+        [prior.log_at(z[None]) for z in SHALLOW]
+    )
+    if len(far := np.flatnonzero(heights.max(axis=1) > height + FAR_PEAK_EVIDENCE)):
+        starts = SHALLOW[heights[far].argmax(axis=1)]
+        mode[far], _, precision[far] = _climb(counts[far], model, prior[far], starts)
+    posterior = Gaussians(precision + prior.precision, prior.shift)
+    mean = _mean_around(mode, posterior.axes(), counts, model, prior)
+    return Gaussians(precision, _times(posterior, mean) - prior.shift)
+
+
+def _climb(counts: Floats, model: LibraryModel, prior: Gaussians, scores: Floats) -> tuple[Floats, ...]:
+    """The nearest peak of each posterior, its height, and the likelihood's curvature there."""
+    stride = np.ones(len(counts))
     evidence = Gaussians(np.zeros((len(counts), 3, 3)), np.zeros((len(counts), 3)))
     best, best_value = scores.copy(), np.full(len(counts), -np.inf)
     active = np.arange(len(counts))
@@ -83,9 +100,7 @@ def _climb(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
         active = active[np.sum(step * _times(posterior, step), axis=1) > DONE]
         if not len(active):
             break
-    posterior = evidence + prior
-    mean = _mean_around(best, posterior.axes(), counts, model, prior)
-    return Gaussians(evidence.precision, _times(posterior, mean) - prior.shift)
+    return best, best_value, evidence.precision
 
 
 def _mean_around(mode: Floats, axes: Floats, counts: Floats, model: LibraryModel, prior: Gaussians) -> Floats:
