@@ -87,6 +87,13 @@ def sorted_names(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
     return pd.Categorical.from_codes(recoded[names.codes], names.categories[used], validate=False)
 
 
+def number_lines(matrix: NDArray[Any]) -> tuple[Ints, Ints]:
+    """As `number_rows`, for the rows of a matrix, and in no particular order."""
+    packed = np.ascontiguousarray(matrix).view(f"V{matrix.itemsize * matrix.shape[1]}").ravel()
+    _, first, numbers = np.unique(packed, return_index=True, return_inverse=True)
+    return numbers, first
+
+
 def sums(groups: Ints, values: NDArray[Any], count: int = 0) -> Floats:
     """The sum of the values in each of at least `count` groups."""
     return np.asarray(np.bincount(groups, values, count), float)

@@ -12,7 +12,7 @@ from scipy import sparse
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted
 from trumicount_cli.model.library import Layers, LibraryModel, Traits
-from trumicount_cli.tables import Floats, Ints, Mask, sums
+from trumicount_cli.tables import Floats, Ints, Mask, number_lines, sums
 
 STEP = 1 / 8
 OFFSETS = np.arange(-3.5, 2.6, STEP)
@@ -40,8 +40,8 @@ class Kinds:
     def of(cls, model: LibraryModel, genes: Traits) -> "Kinds":
         logs = np.log([genes.phantom_reads + 1e-9, genes.phantom_scale])
         nodes = np.round(np.column_stack([genes.log_depth, genes.efficiency, *logs]) / RESOLUTION)
-        kinds, of_gene = np.unique(nodes, axis=0, return_inverse=True)
-        depth, efficiency, *logs = (kinds * RESOLUTION).T[..., None]
+        of_gene, first = number_lines(nodes.astype(np.int16))
+        depth, efficiency, *logs = (nodes[first] * RESOLUTION).T[..., None]
         traits = Traits(depth, efficiency, *np.exp(logs)).deeper(OFFSETS)
         return cls(model, traits, of_gene, genes.log_depth, genes.log_depth - depth[of_gene, 0])
 

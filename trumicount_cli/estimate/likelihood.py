@@ -13,7 +13,7 @@ from trumicount_cli.estimate.priors import library_prior
 from trumicount_cli.estimate.sharing import shared_priors
 from trumicount_cli.model.binned import BinnedReads, bin_edges
 from trumicount_cli.model.library import LibraryModel
-from trumicount_cli.tables import Floats, concat, number_rows
+from trumicount_cli.tables import Floats, concat, number_lines, number_rows
 
 # Two starting copies are chosen when they raise the log likelihood by this much.
 SECOND_COPY_EVIDENCE = 2.0
@@ -50,9 +50,9 @@ def fit_likelihood(histograms: Histograms, *, threshold: int | None, copies: int
     if floor > 1 and library.model.true(library.model.traits(np.zeros(3))).sum() < LEAST_LEFT_BY_CUT:
         library = _fit_library(histograms, 1, threshold, copies)
     counts = histograms.binned(library.model.reads.edges)
-    prior = Gaussians.standard(len(counts))
-    evidence = gene_evidence(counts, library.model, prior)
-    return Fitted(histograms, counts, library, evidence, evidence + prior)
+    numbers, first = number_lines(counts)
+    evidence = gene_evidence(counts[first], library.model, Gaussians.standard(len(first)))[numbers]
+    return Fitted(histograms, counts, library, evidence, evidence + Gaussians.standard(len(counts)))
 
 
 def fit_together(apart: Sequence[Fitted]) -> list[Fitted]:

@@ -13,7 +13,7 @@ from trumicount_cli.estimate.ascent import ascend
 from trumicount_cli.estimate.priors import Prior
 from trumicount_cli.model.binned import BinnedReads
 from trumicount_cli.model.library import Layers, LibraryModel, Parameters
-from trumicount_cli.tables import Floats, Ints
+from trumicount_cli.tables import Floats, Ints, number_lines
 
 # The nodes cannot resolve a larger gene, so it is dealt at random into pieces of this many UMIs.
 PIECE_UMIS = 80
@@ -51,9 +51,8 @@ class Marginal:
         """`counts` has a gene's histogram in each row."""
         self._prior = prior
         pieces = _pieces(counts)
-        packed = pieces.astype(np.uint16).view(f"V{2 * pieces.shape[1]}").ravel()
-        first, self._repeats = np.unique(packed, return_index=True, return_counts=True)[1:]
-        self._rows = pieces[first].astype(np.float32)
+        numbers, first = number_lines(pieces.astype(np.uint16))
+        self._rows, self._repeats = pieces[first].astype(np.float32), np.bincount(numbers)
         self._tiers = _tiers(self._rows, self._repeats.astype(float))
 
     def fit(self, reads: BinnedReads, layers: Layers, start: Floats | None = None) -> LibraryFit:
