@@ -11,6 +11,7 @@ from benchmarks.setting import Setting
 
 NAMES = [
     "reading",
+    "local_counts",
     "fitting",
     "accuracy",
     "thinning",

@@ -11,6 +11,7 @@ import click
 from trumicount_cli import __version__
 from trumicount_cli.cli.fit import fit
 from trumicount_cli.cli.lfc import lfc
+from trumicount_cli.cli.localcount import localcount
 from trumicount_cli.cli.simulate import simulate
 from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError, TrumiError
@@ -21,7 +22,7 @@ EXTRAS = {"anndata": "h5", "h5py": "h5", "jinja2": "report", "matplotlib": "repo
 
 @click.group(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    commands=[umicount, fit, lfc, simulate],
+    commands=[umicount, fit, localcount, lfc, simulate],
     epilog="""\b
 Example:
   trumi umicount a.groups.tsv | trumi fit - -o a.counts.tsv

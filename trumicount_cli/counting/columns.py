@@ -18,7 +18,7 @@ from trumicount_cli.formats.alignments import (
     UNMAPPED,
     Batch,
 )
-from trumicount_cli.formats.cigar import five_prime_ends
+from trumicount_cli.formats.cigar import Cigars
 
 Columns = dict[str, Any]
 
@@ -47,11 +47,12 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
         batch, recipe, {what: at for what, at in wanted.items() if at and what not in columns}
     )
     if recipe.by_position:
-        columns["place"] = 2 * five_prime_ends(batch, with_clips=True) + batch.flagged(REVERSE)
+        # UMI-tools counts the soft-clipped bases in.
+        columns["place"] = 2 * Cigars(batch).five_prime_ends(clips="S") + batch.flagged(REVERSE)
         columns["length"] = batch.integers("template_length") * recipe.paired
     if recipe.mates:
         # The template length leads from this read's first aligned base to its mate's.
-        columns["position"] = five_prime_ends(batch, with_clips=False)
+        columns["position"] = Cigars(batch).five_prime_ends(clips="")
         length = np.abs(batch.integers("template_length"))
         columns["position2"] = columns["position"] + np.where(batch.flagged(REVERSE), -length, length)
     return columns
@@ -69,14 +70,10 @@ def genes(batch: Batch, recipe: Recipe) -> Any:
     return found
 
 
-def drop_unplaced(batch: Batch, recipe: Recipe) -> None:
+def _filter(batch: Batch, recipe: Recipe) -> None:
     batch.drop(batch.flagged(UNMAPPED), "unmapped")
     if recipe.mapping_quality:
         batch.drop(batch.integers("mapping_quality") < recipe.mapping_quality, "low mapping quality")
-
-
-def _filter(batch: Batch, recipe: Recipe) -> None:
-    drop_unplaced(batch, recipe)
     batch.drop(batch.flagged(SECOND_MATE), "second mate")
     if not recipe.counts_secondary and not recipe.merge:
         batch.drop(batch.flagged(NOT_PRIMARY), "secondary alignment")

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,13 +29,14 @@ def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator
         recipe = plan(source, file, scan.evidence, options)
         log.info("%s: %s", source.name, recipe.describe())
         sums = ["reads", *["alignments"] * (recipe.merge and not recipe.counts_secondary)]
-        job = Job(partial(umi_columns, recipe=recipe), _umi_keys(recipe), sums)
+        keys = _umi_keys(recipe)
+        job = Job(partial(umi_columns, recipe=recipe), partial(_tally, keys=keys, sums=sums))
         contigs = pd.Index(file.references, dtype="str")
         tables = scan.tables(job, ledger)
         if scan.is_sorted:
             tables = _checking_order(tables, source, len(contigs))
         suspect = options.merge_umis == "auto" and (recipe.group_tag == "UG" or recipe.by_position)
-        for table in whole_runs(tables, "contig" if scan.is_sorted else None, Pile(job.keys, job.sums)):
+        for table in whole_runs(tables, "contig" if scan.is_sorted else None, Pile(keys, sums)):
             if (
                 recipe.group_tag == "UG"
                 and recipe.checks_cells
@@ -46,6 +48,10 @@ def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator
                 refuse_fragments(table, source)
             suspect &= len(table) < 1000
             yield table if options.pairs_strands or not recipe.by_position else table.drop(columns="umi")
+
+
+def _tally(reads: Any, keys: list[str], sums: list[str]) -> pd.DataFrame:
+    return tally(reads.to_pandas(use_threads=False), keys, sums)
 
 
 def _bundle_keys(recipe: Recipe) -> list[str]:

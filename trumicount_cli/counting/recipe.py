@@ -87,6 +87,10 @@ def choose_protocol(source: Source, seen: Evidence, options: CountOptions) -> Pr
     return recognise(source.name, seen) if options.protocol == "auto" else PROTOCOLS[options.protocol]
 
 
+def least_quality(protocol: Protocol, options: CountOptions) -> int:
+    return protocol.mapping_quality if options.mapping_quality is None else options.mapping_quality
+
+
 def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOptions) -> Recipe:
     """The recipe for counting UMIs."""
     protocol = choose_protocol(source, seen, options)
@@ -127,9 +131,7 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
     return Recipe(
         protocol=protocol.name,
         gene_tags=tags,
-        mapping_quality=protocol.mapping_quality
-        if options.mapping_quality is None
-        else options.mapping_quality,
+        mapping_quality=least_quality(protocol, options),
         cell_from=cell_from,
         umi_from=umi_from,
         names=names,

@@ -12,9 +12,8 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-import pandas as pd
 import pyarrow as pa
 from pysam import AlignmentFile
 
@@ -26,37 +25,38 @@ from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
 from trumicount_cli.formats.bam import BamBatch
 from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut
 from trumicount_cli.formats.source import Source
-from trumicount_cli.tables import tally
 
 RECORDS_PER_TABLE = 250_000
 
 T = TypeVar("T")
-Tallied = tuple[pd.DataFrame, Ledger]
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Job:
-    """What to make of the records: columns, tallied by `keys`."""
+class Job(Generic[R]):
+    """What to make of the records: columns, and then something smaller of an Arrow table of them."""
 
     columns: Callable[[Batch], Columns]
-    keys: list[str]
-    sums: list[str]
+    condense: Callable[[Any], R]
 
-    def run(self, view: Callable[[T, Counter[str]], Batch], records: Iterable[T]) -> Iterator[Tallied]:
+    def run(
+        self, view: Callable[[T, Counter[str]], Batch], records: Iterable[T]
+    ) -> Iterator[tuple[R, Ledger]]:
         ledger, parts = Ledger(), []
         for some in records:
             batch = view(some, ledger.dropped)
             ledger.records += len(batch)
             parts.append(pa.table(self.columns(batch)))
             if ledger.records >= RECORDS_PER_TABLE:
-                yield self._tally(parts), ledger
-                ledger, parts = Ledger(), []
+                yield self._condensed(parts), ledger
+                ledger = Ledger()
         if parts:
-            yield self._tally(parts), ledger
+            yield self._condensed(parts), ledger
 
-    def _tally(self, parts: list[Any]) -> pd.DataFrame:
-        table = pa.concat_tables(parts).combine_chunks().to_pandas(use_threads=False)
-        return tally(table, self.keys, self.sums)
+    def _condensed(self, parts: list[Any]) -> R:
+        table = pa.concat_tables(parts).combine_chunks()
+        parts.clear()
+        return self.condense(table)
 
 
 class Scan:
@@ -71,14 +71,14 @@ class Scan:
         first_line = str(file.header).partition("\n")[0]
         self.is_sorted = self._indexed or "SO:coordinate" in first_line
 
-    def tables(self, job: Job, ledger: Ledger) -> Iterator[pd.DataFrame]:
+    def tables(self, job: Job[R], ledger: Ledger) -> Iterator[R]:
         """The job's tables, in the order of the file. Where they are cut depends on the threads."""
         for table, part in self._results(job):
             ledger.add(part)
             self._options.progress(part.records)
             yield table
 
-    def _results(self, job: Job) -> Iterator[Tallied]:
+    def _results(self, job: Job[R]) -> Iterator[tuple[R, Ledger]]:
         if self._first_record is None:
             yield from job.run(PysamBatch, chain(self._held, self._batches))
             return
@@ -96,11 +96,11 @@ class Scan:
 
 
 def _in_parallel(
-    path: str, read: Callable[[Slice], list[Tallied]], slices: list[Slice], processes: int
-) -> Iterator[Tallied]:
+    path: str, read: Callable[[Slice], list[T]], slices: list[Slice], processes: int
+) -> Iterator[T]:
     # Forked workers need not import anything again.
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), initializer=_start_worker)
-    running: deque[Future[list[Tallied]]] = deque()
+    running: deque[Future[list[T]]] = deque()
     try:
         for part in slices:
             running.append(pool.submit(read, part))
@@ -129,5 +129,5 @@ def _die_with_parent() -> None:
     os._exit(1)
 
 
-def _read_slice(path: str, contigs: int, job: Job, part: Slice) -> list[Tallied]:
+def _read_slice(path: str, contigs: int, job: Job[R], part: Slice) -> list[tuple[R, Ledger]]:
     return list(job.run(BamBatch, part.records(path, contigs)))

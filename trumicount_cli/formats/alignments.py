@@ -1,12 +1,14 @@
 """BAM, SAM and CRAM through pysam, a batch of records at a time."""
 
 import os
+import re
 import shutil
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import islice, repeat
 from operator import attrgetter
 from typing import Any
@@ -22,6 +24,7 @@ from trumicount_cli.tables import Ints, Mask
 
 PAIRED, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x8, 0x10, 0x80
 NOT_PRIMARY = 0x100 | 0x800
+OPERATIONS = "MIDNSHP=XB"
 BATCH_SIZE = 1 << 12
 # Everything but the bases and their qualities, so that CRAM needs no reference.
 CRAM_FIELDS = [b"required_fields=0x9ff"]
@@ -67,7 +70,8 @@ class Batch(ABC):
         """Like all texts, an Arrow array that is empty where a record has none."""
 
     @abstractmethod
-    def cigars(self) -> Any: ...
+    def cigars(self) -> Any:
+        """Lists of numbers as in BAM: a length, and then four bits for the place in `OPERATIONS`."""
 
     @abstractmethod
     def tag_integers(self, name: str, missing: int) -> Ints: ...
@@ -93,7 +97,9 @@ class PysamBatch(Batch):
         return self._texts("query_name")
 
     def cigars(self) -> Any:
-        return self._texts("cigarstring")
+        texts = self._texts("cigarstring").dictionary_encode()
+        distinct = pa.array(list(map(_operations, texts.dictionary.to_pylist())), pa.list_(pa.uint32()))
+        return distinct.take(texts.indices)
 
     def tag_integers(self, name: str, missing: int) -> Ints:
         return np.array(self._tag(name, missing), np.int64)
@@ -119,6 +125,11 @@ class PysamBatch(Batch):
             return list(map(AlignedSegment.get_tag, self._records, repeat(key)))
         except KeyError:
             return [r.get_tag(key) if r.has_tag(key) else missing for r in self._records]
+
+
+@lru_cache(maxsize=1 << 16)
+def _operations(cigar: str) -> list[int]:
+    return [int(length) << 4 | OPERATIONS.index(code) for length, code in re.findall(r"(\d+)(\D)", cigar)]
 
 
 def last_text(record: AlignedSegment, name: str) -> str:

@@ -134,9 +134,10 @@ class BamBatch(Batch):
 
     def cigars(self) -> Any:
         starts = self._records.starts[self._kept] + NAME_OFFSET + self.integers("name_length")
-        packed = self._data.spans(starts, starts + 4 * self.integers("operations")).dictionary_encode()
-        texts = [_cigar_text(operations) for operations in packed.dictionary.to_pylist()]
-        return pa.array(texts, pa.string()).take(packed.indices)
+        counts = self.integers("operations")
+        offsets = np.append(0, np.cumsum(counts))
+        places = np.repeat(starts - 4 * offsets[:-1], counts) + 4 * np.arange(offsets[-1])
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), self._data.numbers(places, "<u4"))
 
     def tag_integers(self, name: str, missing: int) -> Ints:
         starts, _, kinds = self._tag(name)
@@ -164,10 +165,6 @@ class BamBatch(Batch):
             if (typed := kinds == ord(code)).any():
                 values[typed] = self._data.numbers(starts[typed] + 3, kind)
         return values
-
-
-def _cigar_text(packed: bytes) -> str:
-    return "".join(f"{code >> 4}{'MIDNSHP=XB??????'[code & 15]}" for code in memoryview(packed).cast("I"))
 
 
 def _before_nul(windows: Any) -> Ints:

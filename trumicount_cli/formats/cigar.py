@@ -1,41 +1,54 @@
-"""Where alignments begin and end on the reference."""
+"""Where alignments begin, end and are spliced on the reference."""
 
-import re
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from trumicount_cli.formats.alignments import REVERSE, Batch
-from trumicount_cli.tables import Ints
-
-
-class Shape(NamedTuple):
-    left_clip: int
-    span: int
-    right_clip: int
-    introns: tuple[tuple[int, int], ...]
-    """Each intron's offset from the start, and its length."""
+from trumicount_cli.formats.alignments import OPERATIONS, REVERSE, Batch
+from trumicount_cli.tables import Ints, Mask
 
 
-@lru_cache(maxsize=1 << 16)
-def shape_of(cigar: str) -> Shape:
-    operations = [(int(length), code) for length, code in re.findall(r"(\d+)(\D)", cigar)] or [(0, "M")]
-    span, introns = 0, []
-    for length, code in operations:
-        if code == "N":
-            introns.append((span, length))
-        span += length * (code in "MDN=X")
-    left, right = (length * (code == "S") for length, code in (operations[0], operations[-1]))
-    return Shape(left, span, right, tuple(introns))
+class Cigars:
+    """The operations of a batch's records, end to end. Places count from 0, and ends are exclusive."""
 
+    def __init__(self, batch: Batch) -> None:
+        lists = batch.cigars()
+        packed = lists.values.to_numpy().astype(np.int64)
+        self._lengths, self._codes = packed >> 4, packed & 15
+        self._bounds = lists.offsets.to_numpy().astype(np.int64)
+        self._reverse, self._starts = batch.flagged(REVERSE), batch.integers("reference_start")
+        self._reached = self._running("MDN=X")
 
-def five_prime_ends(batch: Batch, *, with_clips: bool) -> Ints:
-    """Where each read begins. UMI-tools counts the soft-clipped bases in."""
-    cigars: Any = batch.cigars().dictionary_encode()
-    shapes = np.array([shape_of(cigar)[:3] for cigar in cigars.dictionary.to_pylist()], np.int64).reshape(
-        -1, 3
-    )
-    left, span, right = shapes[cigars.indices.to_numpy()].T
-    offset = np.where(batch.flagged(REVERSE), span + right * with_clips, -left * with_clips)
-    return np.asarray(batch.integers("reference_start") + offset)
+    def five_prime_ends(self, clips: str) -> Ints:
+        """Where each read begins, had the operations in `clips` at its edge been aligned."""
+        first, last = self._bounds[:-1].copy(), self._bounds[1:].copy()
+        is_clip = np.append(self._among(clips), False)
+        for _ in clips:
+            first += is_clip[first] & (first < last)
+            last -= is_clip[last - 1] & (first < last)
+        clipped = self._running(clips)
+        left, right = clipped[first] - clipped[self._bounds[:-1]], clipped[self._bounds[1:]] - clipped[last]
+        span = np.diff(self._reached[self._bounds])
+        return np.asarray(self._starts + np.where(self._reverse, span + right, -left))
+
+    def extents(self) -> tuple[Ints, Ints]:
+        """The starts and ends that the reads would have without clips and indels, their 5' ends held."""
+        lengths = np.diff(self._running("MINSH=X")[self._bounds])
+        starts = self.five_prime_ends("SH") - lengths * self._reverse
+        return starts, starts + lengths
+
+    def introns(self) -> Any:
+        """A list for each record. An intron is its start, and then 32 bits for its end."""
+        gaps = np.flatnonzero(self._among("N"))
+        offsets = np.searchsorted(gaps, self._bounds)
+        origins = self._starts - self._reached[self._bounds[:-1]]
+        starts = np.repeat(origins, np.diff(offsets)) + self._reached[gaps]
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), starts << 32 | starts + self._lengths[gaps])
+
+    def _among(self, letters: str) -> Mask:
+        return np.array([letter in letters for letter in OPERATIONS.ljust(16)])[self._codes]
+
+    def _running(self, letters: str) -> Ints:
+        """The summed length of such operations before each one, and after the last."""
+        return np.append(0, np.cumsum(self._lengths * self._among(letters)))

@@ -1,0 +1,44 @@
+"""`trumi localcount`."""
+
+from typing import Any
+
+import click
+
+from trumicount_cli.cli import options
+from trumicount_cli.cli.umicount import PROTOCOL_NAMES
+
+
+@click.command(
+    short_help="Count the fragments at each position, for reads without UMIs.",
+    epilog="""\b
+Example:
+  featureCounts -p --countReadPairs -R BAM -a genes.gtf -o a.txt a.bam
+  trumi localcount a.bam.featureCounts.bam -o a.local.tsv""",
+)
+@click.argument("alignments")
+@options.genes
+@click.option(
+    "--protocol",
+    type=options.choice("auto", *PROTOCOL_NAMES),
+    default="auto",
+    help="The pipeline whose gene tags to read.",
+)
+@options.common
+def localcount(
+    alignments: str, threads: int, output: str | None, summary: str | None, quiet: bool, **reading: Any
+) -> None:
+    """Count the fragments at each position of each gene, for `trumi lfc`.
+
+    ALIGNMENTS is a BAM, SAM or CRAM file of single or paired reads, in any order, with its duplicates
+    still in it. `-` is standard input. A pair counts once, and stays if either read has the mapping quality.
+    """
+    from trumicount_cli.cli.run import Run, usable_threads
+    from trumicount_cli.counting.local import count_local
+    from trumicount_cli.counting.options import CountOptions
+
+    with Run(inputs=[alignments]) as run:
+        with run.progress() as progress:
+            reading |= {"threads": usable_threads(threads), "progress": progress}
+            counted = count_local(alignments, CountOptions(**reading))
+        run.write_summary(counted.summary)
+        run.write_table(counted.table, run.output)
