@@ -185,6 +185,7 @@ def test_same_bytes_in_any_order_format_and_number_of_threads(trumi, monkeypatch
     for name in ("local.MIN_WAITING_READS", "local.MIN_ROWS_TO_MERGE", "merging.ROWS_PER_SHARE"):
         monkeypatch.setattr(f"trumicount_cli.counting.{name}", 300)
     monkeypatch.setattr("trumicount_cli.formats.bgzf.BLOCKS_AT_ONCE", 1)
+    monkeypatch.setattr("trumicount_cli.formats.tsv.ROWS_PER_BLOCK", 1000)
     random.Random(2).shuffle(reads)
     write_bam("shuffled.bam", reads, sort=False)
     pysam.sort("-n", "-o", "names.bam", "a.bam")
@@ -197,6 +198,16 @@ def test_same_bytes_in_any_order_format_and_number_of_threads(trumi, monkeypatch
                 name
             )
             assert json.loads(Path("s.json").read_text())["dropped"] == dropped
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_long_pipe_is_taken_over_from_htslib_without_loss(trumi, threads):
+    reads = [read(f"r{n}", start=n // 2, XT="G1", ZZ="z" * 400) for n in range(30_000)]
+    pysam.view("-u", "-o", "large.bam", write_bam("a.bam", reads), catch_stdout=False)
+    content = Path("large.bam").read_bytes()
+    table = trumi("localcount", "-", "--threads", threads, stdin=content).table
+    assert table["count"].tolist() == [2] * 15_000
+    assert "truncated" in trumi("localcount", "-", "--threads", threads, stdin=content[:-9999]).error()
 
 
 def test_deduplicated_reads_get_a_warning(trumi):

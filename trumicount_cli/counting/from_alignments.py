@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
     """Whole contigs at a time if the file is sorted, so that memory follows the largest one."""
-    with open_alignments(source, threads=options.threads) as file:
-        scan = Scan(source, file, options)
+    with open_alignments(source, threads=options.threads) as (file, feed):
+        scan = Scan(source, file, feed, options)
         recipe = plan(source, file, scan.evidence, options)
         log.info("%s: %s", source.name, recipe.describe())
         sums = ["reads", *["alignments"] * (recipe.merge and not recipe.counts_secondary)]

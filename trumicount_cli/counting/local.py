@@ -46,8 +46,8 @@ def count_local(path: PathLike, options: CountOptions | None = None) -> Counted:
             raise source.error("the file is empty; check the step that wrote it")
         if source.kind is not Kind.ALIGNMENTS:
             raise source.error("this is not BAM, CRAM or SAM with a header (`samtools view -h` keeps it)")
-        with open_alignments(source, threads=options.threads) as file:
-            scan = Scan(source, file, options)
+        with open_alignments(source, threads=options.threads) as (file, feed):
+            scan = Scan(source, file, feed, options)
             protocol = choose_protocol(source, scan.evidence, options)
             recipe = Recipe(
                 protocol=protocol.name,

@@ -9,6 +9,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -23,7 +24,8 @@ from trumicount_cli.counting.recipe import look_ahead
 from trumicount_cli.errors import TrumiError
 from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
 from trumicount_cli.formats.bam import BamBatch
-from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut
+from trumicount_cli.formats.pipes import Feed
+from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, piped_records
 from trumicount_cli.formats.source import Source
 
 RECORDS_PER_TABLE = 250_000
@@ -60,11 +62,13 @@ class Job(Generic[R]):
 
 
 class Scan:
-    def __init__(self, source: Source, file: AlignmentFile, options: CountOptions) -> None:
-        self._source, self._options = source, options
-        is_bam_file = bool(source.path) and file.is_bam and file.compression == "BGZF"
-        self._indexed = is_bam_file and file.has_index()
-        self._first_record = file.tell() if is_bam_file else None
+    def __init__(self, source: Source, file: AlignmentFile, feed: Feed | None, options: CountOptions) -> None:
+        self._source, self._file, self._feed, self._options = source, file, feed, options
+        self._is_bam = file.is_bam and file.compression == "BGZF"
+        self._indexed = self._is_bam and not feed and file.has_index()
+        self._first_record = file.tell() if self._is_bam and not feed else 0
+        if feed and not self._is_bam:
+            feed.forget()
         self._contigs = file.nreferences
         self._batches = batches(file)
         self.evidence, self._held = look_ahead(file, self._batches, options)
@@ -79,10 +83,16 @@ class Scan:
             yield table
 
     def _results(self, job: Job[R]) -> Iterator[tuple[R, Ledger]]:
-        if self._first_record is None:
+        if not self._is_bam:
             yield from job.run(PysamBatch, chain(self._held, self._batches))
             return
         self._held.clear()
+        if self._feed:
+            self._feed.stop()
+            with suppress(OSError):  # To htslib, the stream now looks cut short.
+                self._file.close()
+            yield from job.run(BamBatch, piped_records(self._feed, self._contigs))
+            return
         threads, path = self._options.threads, str(self._source.path)
         try:
             if self._indexed and threads > 1 and (slices := cut(path, self._first_record, threads)):

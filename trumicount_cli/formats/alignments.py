@@ -1,9 +1,6 @@
 """BAM, SAM and CRAM through pysam, a batch of records at a time."""
 
-import os
 import re
-import shutil
-import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +16,7 @@ import pysam
 from pysam import AlignedSegment, AlignmentFile
 
 from trumicount_cli.errors import DataError
+from trumicount_cli.formats.pipes import Feed
 from trumicount_cli.formats.source import Source
 from trumicount_cli.tables import Ints, Mask
 
@@ -144,20 +142,19 @@ def batches(records: Iterator[AlignedSegment]) -> Iterator[list[AlignedSegment]]
 
 
 @contextmanager
-def open_alignments(source: Source, *, threads: int = 1) -> Iterator[AlignmentFile]:
+def open_alignments(source: Source, *, threads: int = 1) -> Iterator[tuple[AlignmentFile, Feed | None]]:
+    """The file, and what feeds it if it is a pipe."""
     with reporting_damage(source.name):
         if source.path:
-            file = open_file(str(source.path), source.start, threads)
+            file, feed = open_file(str(source.path), source.start, threads), None
         else:
-            # htslib wants a descriptor, and the start of the pipe has been read already.
-            outlet, inlet = os.pipe()
-            threading.Thread(target=_feed, args=(source, inlet), daemon=True).start()
-            with os.fdopen(outlet, "rb") as pipe:
-                file = open_file(pipe, source.start, threads)
+            feed = Feed(source.stream)
+            with feed.outlet:
+                file = open_file(feed.outlet, source.start, threads)
+        # A file that was cut between two blocks reads without an error.
+        end = BGZF_END if file.compression == "BGZF" else CRAM3_END * source.start.startswith(b"CRAM\x03")
         try:
-            yield file
-            # A file that was cut between two blocks reads without an error.
-            end = BGZF_END if file.compression == "BGZF" else CRAM3_END * source.start.startswith(b"CRAM\x03")
+            yield file, feed
             if not source.ends_with(end):
                 raise OSError("no end-of-file marker")
         finally:
@@ -179,8 +176,3 @@ def reporting_damage(name: str) -> Iterator[None]:
         raise DataError(
             f"{name}: truncated or damaged ({error}); check it with `samtools quickcheck`"
         ) from error
-
-
-def _feed(source: Source, inlet: int) -> None:
-    with suppress(OSError, ValueError), os.fdopen(inlet, "wb") as pipe:
-        shutil.copyfileobj(source.stream, pipe, 1 << 20)

@@ -47,7 +47,8 @@ class Cigars:
         return pa.ListArray.from_arrays(offsets.astype(np.int32), starts << 32 | starts + self._lengths[gaps])
 
     def _among(self, letters: str) -> Mask:
-        return np.array([letter in letters for letter in OPERATIONS.ljust(16)])[self._codes]
+        wanted = np.array([letter in letters for letter in OPERATIONS.ljust(16)])
+        return np.asarray(wanted.take(self._codes))
 
     def _running(self, letters: str) -> Ints:
         """The summed length of such operations before each one, and after the last."""

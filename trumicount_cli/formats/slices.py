@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from io import BytesIO
+from itertools import chain, pairwise
+from pathlib import Path
 from struct import Struct
 
 import numpy as np
@@ -11,6 +13,7 @@ from pysam import AlignmentFile
 from trumicount_cli.formats.alignments import open_file
 from trumicount_cli.formats.bam import PADDING, Records
 from trumicount_cli.formats.bgzf import inflate
+from trumicount_cli.formats.pipes import Feed
 from trumicount_cli.formats.spans import Bytes
 from trumicount_cli.tables import Ints
 
@@ -31,20 +34,44 @@ class Slice:
     stop: int
 
     def records(self, path: str, contigs: int) -> Iterator[Records]:
-        rest = b""
-        for blocks in inflate(path, self.start, self.stop):
-            data = b"".join([rest, *blocks, PADDING])
-            ends = len(rest) + np.cumsum(list(map(len, blocks)))
-            starts, end = _walk_blocks(data, ends) or _walk(data, int(ends[-1]))
-            rest = data[end : -len(PADDING)]
-            if len(rest) > MAX_RECORD_BYTES:
-                raise OSError(f"a record is over {MAX_RECORD_BYTES >> 20} MB long")
-            if len(starts):
-                records = Records(Bytes(data), starts)
-                records.check(contigs)
-                yield records
-        if rest:
-            raise OSError("a record is cut short")
+        with Path(path).open("rb", buffering=1 << 18) as file:
+            yield from _records(inflate(file, self.start, self.stop), contigs)
+
+
+def piped_records(feed: Feed, contigs: int) -> Iterator[Records]:
+    """All records of a stream whose header htslib has accepted. It cannot tell where that ended."""
+    inflated, current = inflate(feed, 0, END_OF_FILE), BytesIO()
+
+    def take(size: int) -> bytes:
+        nonlocal current
+        data = current.read(size)
+        while len(data) < size:
+            current = BytesIO(b"".join(next(inflated)))
+            data += current.read(size - len(data))
+        return data
+
+    # The magic number and the text; then each contig's name. Four more bytes follow each of them.
+    take(4)
+    for _ in range(1 + contigs):
+        take(int.from_bytes(take(4), "little") + 4)
+    yield from _records(chain([[current.read()]], inflated), contigs)
+
+
+def _records(inflated: Iterator[list[bytes]], contigs: int) -> Iterator[Records]:
+    rest = b""
+    for blocks in inflated:
+        data = b"".join([rest, *blocks, PADDING])
+        ends = len(rest) + np.cumsum(list(map(len, blocks)))
+        starts, end = _walk_blocks(data, ends) or _walk(data, int(ends[-1]))
+        rest = data[end : -len(PADDING)]
+        if len(rest) > MAX_RECORD_BYTES:
+            raise OSError(f"a record is over {MAX_RECORD_BYTES >> 20} MB long")
+        if len(starts):
+            records = Records(Bytes(data), starts)
+            records.check(contigs)
+            yield records
+    if rest:
+        raise OSError("a record is cut short")
 
 
 def _walk_blocks(data: bytes, ends: Ints) -> tuple[Ints, int] | None:
