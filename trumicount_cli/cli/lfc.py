@@ -26,24 +26,42 @@ Examples:
 @options.level
 @click.option(
     "--prior",
-    type=options.choice("weak", "uniform"),
-    default="weak",
-    show_default=True,
-    help="Weak adds half a pseudocount, which keeps every estimate finite; uniform adds none.",
+    type=options.choice("weak", "uniform", "empirical"),
+    help="Weak adds half a pseudocount, uniform adds none, and empirical is learnt from the genes.  "
+    "[default: weak]",
+)
+@click.option(
+    "--pseudocounts", type=options.Listed(options.Number(0), 2), metavar="A,B", help="A prior: add these counts."
+)
+@click.option(
+    "--expect",
+    type=options.Listed(click.FLOAT, 3),
+    metavar="MU,TOLERANCE,CERTAINTY",
+    help="A prior: the log2 fold change is within MU ± TOLERANCE with this probability.",
 )
 @click.option(
     "--normalize",
-    type=options.choice("ml", "none"),
+    type=options.choice("ml", "median", "none"),
     default="ml",
     show_default=True,
-    help="With ml, the log2 ratio of the totals is subtracted.",
+    help="Subtract the log2 ratio of the totals (ml), or that of the median gene.",
 )
+@click.option("--normalize-genes", metavar="FILE", help="Normalize on these control genes alone.")
+@click.option(
+    "--downsample",
+    type=options.choice("max", "min", "logsc", "log", "sqrt", "none"),
+    help="How local counts are reduced, so that PCR duplicates are no evidence.  [default: max]",
+)
+@click.option("--pool", is_flag=True, help="Sum replicates, and allow for no variation between them.")
+@click.option("--local", metavar="FILE", help="For local counts: each position's fold change and checks.")
 @options.common
 def lfc(
     a: tuple[str, ...],
     b: tuple[str, ...],
     table: str | None,
     column: str | None,
+    normalize_genes: str | None,
+    local: str | None,
     threads: int,
     output: str | None,
     summary: str | None,
@@ -52,23 +70,34 @@ def lfc(
 ) -> None:
     """Estimate log2(A/B) for each gene, with a credible interval.
 
-    A and B are count tables from `trumi fit`, `umi_tools count`, featureCounts, htseq-count, STAR, salmon,
-    R or a spreadsheet. `-` is standard input. Replicates are separated by commas, and are summed.
+    A and B are count tables from `trumi fit`, `trumi localcount`, `umi_tools count`, featureCounts,
+    htseq-count, STAR, salmon, R or a spreadsheet. `-` is standard input. Replicates are separated by commas;
+    the intervals then include the variation between them.
     """
     from trumicount_cli.cli.run import Run
     from trumicount_cli.foldchange.compare import fold_changes
+    from trumicount_cli.foldchange.options import CompareOptions
     from trumicount_cli.formats.count_tables import read_counts, read_samples
+    from trumicount_cli.formats.lists import read_list
 
+    CompareOptions(**model, normalize_genes=[] if normalize_genes else None)  # Refuses before any reading.
     for side in (a, b):
         if twice := next((name for name in side if side.count(name) > 1), None):
             raise OptionError(f"{twice} is listed twice on one side; list each replicate once")
     names = list(dict.fromkeys([*a, *b]))
-    with Run(inputs=[table] if table else names) as run:
+    inputs = [*([table] if table else names), normalize_genes]
+    if inputs.count("-") > 1:
+        raise OptionError("standard input can be read only once; give the control genes as a file")
+    with Run(inputs=inputs, files=[local]) as run:
+        model["normalize_genes"] = read_list(normalize_genes) if normalize_genes else None
         if table:
             tables = read_samples(table, names, column=column)
         else:
             tables = [read_counts(name, column=column) for name in names]
         libraries = dict(zip(names, tables, strict=True))
         changes = fold_changes([libraries[name] for name in a], [libraries[name] for name in b], **model)
-        run.write_summary(changes.summary)
+        if local:
+            run.write_table(changes.local, local)
+        if summary:
+            run.write_summary(changes.summary)
         run.write_table(changes.table, run.output)

@@ -1,21 +1,27 @@
 """Count tables to fold changes."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.errors import DataError, OptionError
-from trumicount_cli.foldchange.posterior import Posterior
-from trumicount_cli.foldchange.sides import Side, line_up
-from trumicount_cli.tables import Floats, Ints
+from trumicount_cli.errors import DataError
+from trumicount_cli.foldchange.checks import local_table, replicate_distances
+from trumicount_cli.foldchange.downsampling import downsampled
+from trumicount_cli.foldchange.evidence import Evidence
+from trumicount_cli.foldchange.normalization import Normalizer
+from trumicount_cli.foldchange.options import CompareOptions, Normalization, PriorName, Rule
+from trumicount_cli.foldchange.positions import Positions, line_up_positions
+from trumicount_cli.foldchange.priors import Posterior, posterior
+from trumicount_cli.foldchange.replicates import scatter
+from trumicount_cli.foldchange.sides import Side, is_local, line_up, named, number_genes, whole_if_possible
+from trumicount_cli.tables import Floats, Mask
 
 logger = logging.getLogger(__name__)
-
-PSEUDOCOUNTS = {"weak": 0.5, "uniform": 0.0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +30,43 @@ class FoldChanges:
     """`gene a b lfc lfc.lower lfc.upper lfc.mean`, sorted by gene."""
     normalization: float
     """The log2 constant that was subtracted."""
-    prior: str
+    options: CompareOptions
+    """With `downsample` as it was applied."""
+    covers: list[str]
+    """What the intervals allow for: `sampling`, and perhaps `replicates` and `loss`."""
+    components: pd.DataFrame | None
+    """Of the empirical prior: `centre information weight`."""
+    library_factors: Floats | None
+    """How much each library varies beyond sampling, against the average; those of A come first."""
+    sides: tuple[Side, Side]
+    positions: Positions | None
+    normalizer: Normalizer
 
-    @property
+    @cached_property
+    def local(self) -> pd.DataFrame:
+        """`gene position a b lfc lfc.lower lfc.upper lfc.median p.predictive p.uniform`."""
+        if self.positions is None:
+            raise DataError("the tables have no positions; for --local, count with `trumi localcount`")
+        genes, in_a = pd.Categorical(self.table["gene"]), len(self.sides[0].names)
+        return local_table(genes, self.positions, in_a, self.normalizer, self.options)
+
+    @cached_property
     def summary(self) -> dict[str, Any]:
-        return {"normalization": self.normalization, "prior": self.prior, "genes": len(self.table)}
+        figures = {
+            "normalization": self.normalization,
+            "prior": self.options.prior_name,
+            "genes": len(self.table),
+            "downsample": self.options.downsample,
+            "covers": self.covers,
+        }
+        if self.components is not None:
+            figures["prior.components"] = self.components.to_dict("records")
+        if self.library_factors is not None:
+            names = self.sides[0].names + self.sides[1].names
+            figures["library.factors"] = dict(zip(names, self.library_factors.tolist(), strict=True))
+        if distances := replicate_distances(*self.sides, self.normalizer):
+            figures["hellinger"] = distances
+        return figures
 
 
 def fold_changes(
@@ -36,66 +74,128 @@ def fold_changes(
     b: pd.DataFrame | Sequence[pd.DataFrame],
     *,
     level: float = 0.95,
-    prior: Literal["weak", "uniform"] = "weak",
-    normalize: Literal["ml", "none"] = "ml",
+    prior: PriorName | None = None,
+    pseudocounts: tuple[float, float] | None = None,
+    expect: tuple[float, float, float] | None = None,
+    normalize: Normalization = "ml",
+    normalize_genes: Collection[str] | None = None,
+    downsample: Rule | None = None,
+    pool: bool = False,
 ) -> FoldChanges:
-    """Estimate log2(A/B) for every gene of any table.
+    """Estimate log2(A/B) for every gene of any table. The options are those of `trumi lfc`.
 
-    Each side is one library's table, or a list of replicates, which are summed. A table has the columns
-    `gene` and `count`, or is a result of `fit`. Of those, the observed `n.umis` enter the posterior,
-    which is then moved by the log ratio of the detection rates, (1 - loss) / (1 - phantom.rate).
-    The intervals cover sampling noise alone. Errors call a table by its `attrs["name"]`, if it has one.
+    Each side is one library's table, or a list of replicates. A table has the columns `gene` and `count`,
+    with `position` if the counts are local, or is a result of `fit`. Of those, the observed `n.umis` enter
+    the posterior, which is then moved by the log ratio of the detection rates and widened by their
+    uncertainty. Messages call a table by its `attrs["name"]`, if it has one.
     """
-    if not 0 < level < 1:
-        raise OptionError(f"the level is {level}; give one between 0 and 1")
-    if prior not in PSEUDOCOUNTS:
-        raise OptionError(f"there is no prior '{prior}'; give {' or '.join(PSEUDOCOUNTS)}")
-    genes, side_a, side_b = line_up(_replicates(a), _replicates(b))
-    constant = _normalization(side_a, side_b, normalize)
-    offset = np.log2(side_a.pooled_detection()) - np.log2(side_b.pooled_detection())
-    posterior = Posterior(
-        a=side_a.pooled_counts(),
-        b=side_b.pooled_counts(),
-        shift=constant + offset,
-        pseudocount=PSEUDOCOUNTS[prior],
+    options = CompareOptions(
+        level=level,
+        prior=prior,
+        pseudocounts=pseudocounts,
+        expect=expect,
+        normalize=normalize,
+        normalize_genes=normalize_genes,
+        downsample=downsample,
+        pool=pool,
     )
-    lower, upper = posterior.interval(level)
+    of_a, of_b = named(a, "A"), named(b, "B")
+    names, tables = [name for name, _ in of_a + of_b], [table for _, table in of_a + of_b]
+    rule = _rule(names, tables, downsample)
+    genes, rows = number_genes(tables)
+    libraries = line_up(names, tables, genes, rows)
+    normalizer = Normalizer(normalize, _controls(genes, normalize_genes))
+    positions = line_up_positions(tables, rows, len(genes)) if all(map(is_local, tables)) else None
+    if positions and rule != "none":
+        logger.info(f"{len(positions.gene):,} positions, downsampled by the rule {rule}")
+        libraries = replace(libraries, counts=downsampled(positions, len(of_a), rule, normalizer, names))
+    sides = libraries[: len(of_a)], libraries[len(of_a) :]
+
+    constant = normalizer.log_ratio(*(side.molecules.sum(axis=0) for side in sides))
+    evidence, library_factors = _evidence(sides, constant, normalizer, pool)
+    fitted = posterior(evidence, options)
+    counts = {name: whole_if_possible(side.counts.sum(axis=0)) for name, side in zip("ab", sides, strict=True)}
+    covers = {"sampling": True, "replicates": library_factors is not None, "loss": libraries.detection_sd.any()}
+    changes = FoldChanges(
+        table=pd.DataFrame({"gene": genes, **counts, **_estimates(fitted, evidence, level)}),
+        normalization=constant,
+        options=replace(options, downsample=rule),
+        covers=[source for source, covered in covers.items() if covered],
+        components=fitted.components,
+        library_factors=library_factors,
+        sides=sides,
+        positions=positions,
+        normalizer=normalizer,
+    )
+    _describe(changes)
+    return changes
+
+
+def _rule(names: list[str], tables: list[pd.DataFrame], asked: Rule | None) -> Rule:
+    plain = [name for name, table in zip(names, tables, strict=True) if not is_local(table)]
+    if not plain:
+        return asked or "max"
+    if asked == "none" or (asked is None and len(plain) == len(tables)):
+        return "none"
+    raise DataError(
+        f"{plain[0]} has no positions to downsample; "
+        "count every library with `trumi localcount`, or give --downsample none"
+    )
+
+
+def _controls(genes: "pd.Categorical[str]", names: Collection[str] | None) -> Mask | None:
+    if names is None:
+        return None
+    wanted = set(map(str, names))
+    controls = genes.categories.isin(wanted)
+    if not controls.any():
+        raise DataError(f"no control gene is in the tables; name them as the tables do, such as {genes[0]}")
+    report = logger.warning if 2 * controls.sum() < len(wanted) else logger.info
+    report(f"normalizing on the {controls.sum():,} of {len(wanted):,} control genes that the tables have")
+    return controls
+
+
+def _evidence(
+    sides: tuple[Side, Side], constant: float, normalizer: Normalizer, pool: bool
+) -> tuple[Evidence, Floats | None]:
+    """A replicate's detection rate weighs by the library's size, not by the gene's own noisy count."""
+    shares = [normalizer.shares(side.molecules, side.names)[:, None] for side in sides]
+    exposure = [share * side.detection for share, side in zip(shares, sides, strict=True)]
+    # Replicates of like depth have like errors in their loss, so these do not average out.
+    errors = [np.sum(share * side.detection_sd, axis=0) for share, side in zip(shares, sides, strict=True)]
+    evidence = Evidence(
+        a=sides[0].counts.sum(axis=0),
+        b=sides[1].counts.sum(axis=0),
+        shift=constant + (np.log2(exposure[0].sum(axis=0)) - np.log2(exposure[1].sum(axis=0))),
+        variance=errors[0] ** 2 + errors[1] ** 2,
+    )
+    if pool or max(map(len, shares)) == 1:
+        return evidence, None
+    found = scatter(np.vstack([side.counts for side in sides]), np.vstack(exposure), len(shares[0]))
+    variance = evidence.variance + found.variance
+    return replace(evidence, a=found.a, b=found.b, variance=variance, doubt=found.doubt), found.library_factors
+
+
+def _estimates(fitted: Posterior, evidence: Evidence, level: float) -> dict[str, Floats]:
+    mean, (lower, upper) = fitted.betas.mean(), fitted.betas.interval(level)
+    margin, centre = evidence.margin(level, discounted=fitted.discounted), np.clip(mean, lower, upper)
+    return {
+        "lfc": fitted.estimate,
+        "lfc.lower": centre - np.hypot(centre - lower, margin) - evidence.shift,
+        "lfc.upper": centre + np.hypot(upper - centre, margin) - evidence.shift,
+        "lfc.mean": mean - evidence.shift,
+    }
+
+
+def _describe(changes: FoldChanges) -> None:
+    table = changes.table
     logger.info(
-        f"{len(genes):,} genes; {posterior.a.sum():,.0f} counts against {posterior.b.sum():,.0f}; "
-        f"normalization {constant:.4f}; the intervals cover sampling noise alone"
+        f"{len(table):,} genes; {table['a'].sum():,.0f} counts against {table['b'].sum():,.0f}; "
+        f"normalization {changes.normalization:.4f}"
     )
-    table = pd.DataFrame(
-        {
-            "gene": genes,
-            "a": _whole_if_possible(posterior.a),
-            "b": _whole_if_possible(posterior.b),
-            "lfc": posterior.mode(),
-            "lfc.lower": lower,
-            "lfc.upper": upper,
-            "lfc.mean": posterior.mean(),
-        }
-    )
-    return FoldChanges(table=table, normalization=constant, prior=prior)
-
-
-def _replicates(side: pd.DataFrame | Sequence[pd.DataFrame]) -> Sequence[pd.DataFrame]:
-    return [side] if isinstance(side, pd.DataFrame) else side
-
-
-def _normalization(a: Side, b: Side, method: str) -> float:
-    if method == "none":
-        return 0.0
-    if method != "ml":
-        raise OptionError(f"there is no normalization '{method}'; give ml or none")
-    total_a, total_b = a.totals().sum(), b.totals().sum()
-    if not total_a or not total_b:
-        side = "B" if total_a else "A"
-        raise DataError(
-            f"every count of {side} is 0, so it cannot be normalized; check the step that counted"
-        )
-    return float(np.log2(total_a) - np.log2(total_b))
-
-
-def _whole_if_possible(counts: Floats) -> Floats | Ints:
-    """Integers are written with all their digits."""
-    return counts if np.any(counts % 1) else counts.astype(np.int64)
+    noise = "sampling noise" + " and the uncertainty of the loss" * ("loss" in changes.covers)
+    if "replicates" in changes.covers:
+        logger.info(f"the intervals cover the variation between replicates, with {noise}")
+    else:
+        cause = "--pool" if changes.options.pool else "one library against one"
+        logger.info(f"{cause}: the intervals cover {noise} alone, not the variation between replicates")

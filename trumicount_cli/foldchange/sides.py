@@ -1,59 +1,84 @@
-"""Lines up the libraries of the two sides of a comparison, gene by gene."""
+"""Checks the libraries of a comparison, and lines them up gene by gene."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import DataError
-from trumicount_cli.tables import Floats, Ints, Mask, sorted_names
+from trumicount_cli.foldchange.loss import gene_rates, row_rates
+from trumicount_cli.foldchange.options import MAX_COUNT
+from trumicount_cli.tables import Floats, Ints, Mask, sums
 
 logger = logging.getLogger(__name__)
 
 FEW_SHARED_GENES = 0.1
-MAX_COUNT = 1e12
 
 
 @dataclass(frozen=True)
 class Side:
-    """The replicates of one condition, as arrays of libraries by genes."""
+    """Libraries, such as the replicates of one condition, as arrays of libraries by genes."""
 
+    names: list[str]
     counts: Floats
     detection: Floats
     """The counts expected for each molecule; 1 for plain counts."""
+    detection_sd: Floats
+    """Of its log."""
 
-    def totals(self) -> Floats:
-        """Each library's corrected total."""
-        return np.asarray((self.counts / self.detection).sum(axis=1))
+    def __getitem__(self, part: slice) -> "Side":
+        return Side(self.names[part], self.counts[part], self.detection[part], self.detection_sd[part])
 
-    def pooled_counts(self) -> Floats:
-        return np.asarray(self.counts.sum(axis=0))
-
-    def pooled_detection(self) -> Floats:
-        """A replicate weighs by its share of the molecules, not by the gene's own noisy count."""
-        totals = self.totals()
-        return np.asarray(np.average(self.detection, axis=0, weights=totals if totals.any() else None))
+    @cached_property
+    def molecules(self) -> Floats:
+        return self.counts / self.detection
 
 
-def line_up(a: Sequence[pd.DataFrame], b: Sequence[pd.DataFrame]) -> tuple["pd.Categorical[str]", Side, Side]:
-    """The sorted genes of any library, and the two sides over those genes."""
-    if not a or not b:
+def named(tables: pd.DataFrame | Sequence[pd.DataFrame], side: str) -> list[tuple[str, pd.DataFrame]]:
+    """A side's tables, checked, with the names that messages call them by."""
+    tables = [tables] if isinstance(tables, pd.DataFrame) else list(tables)
+    if not tables:
         raise DataError("each side needs at least one count table")
-    tables = [*a, *b]
-    for table in tables:
-        _check(table)
-    if len({_is_fitted(table) for table in tables}) > 1:
+    names = [side] if len(tables) == 1 else [f"{side}{number + 1}" for number in range(len(tables))]
+    libraries = [(table.attrs.get("name", name), table) for name, table in zip(names, tables, strict=True)]
+    for name, table in libraries:
+        _check(name, table)
+    return libraries
+
+
+def number_genes(tables: Sequence[pd.DataFrame]) -> tuple["pd.Categorical[str]", list[Ints]]:
+    """The sorted genes of any table, and the number of each row's gene."""
+    own = [pd.factorize(table["gene"]) for table in tables]
+    codes, names = pd.factorize(pd.concat([pd.Series(names).astype("str") for _, names in own]), sort=True)
+    parts = np.split(codes, np.cumsum([len(names) for _, names in own[:-1]]))
+    rows = [part[numbers] for part, (numbers, _) in zip(parts, own, strict=True)]
+    return pd.Categorical.from_codes(np.arange(len(names)), names), rows
+
+
+def line_up(
+    names: list[str], tables: Sequence[pd.DataFrame], genes: "pd.Categorical[str]", rows: Sequence[Ints]
+) -> Side:
+    """A gene's rows, such as its cells or positions, are summed."""
+    _check_names(names, genes, rows)
+    if len(set(map(_is_fitted, tables))) > 1:
         logger.warning("only some tables are corrected for loss, which biases the ratios; fit them all")
-    names = sorted_names(pd.concat([table["gene"].astype("str") for table in tables]))
-    size = len(names.categories)
-    rows = np.split(names.codes, np.cumsum([len(table) for table in tables[:-1]]))
-    libraries = [_per_gene(table, genes, size) for table, genes in zip(tables, rows, strict=True)]
-    counts, detection = map(np.array, zip(*libraries, strict=True))
-    genes = pd.Categorical.from_codes(np.arange(size), names.categories)
-    _check_names(genes, rows)
-    return genes, Side(counts[: len(a)], detection[: len(a)]), Side(counts[len(a) :], detection[len(a) :])
+    counts, detection, detection_sd = np.zeros((3, len(tables), len(genes)))
+    for at, (table, numbers) in enumerate(zip(tables, rows, strict=True)):
+        counts[at] = sums(numbers, _counts(table), len(genes))
+        detection[at], detection_sd[at] = gene_rates(table, numbers, len(genes)) if _is_fitted(table) else (1, 0)
+    return Side(names, counts, detection, detection_sd)
+
+
+def is_local(table: pd.DataFrame) -> bool:
+    return "position" in table and not _is_fitted(table)
+
+
+def whole_if_possible(counts: Floats) -> Floats | Ints:
+    """Integers are written with all their digits."""
+    return counts if np.any(counts % 1) else counts.astype(np.int64)
 
 
 def _is_fitted(table: pd.DataFrame) -> bool:
@@ -61,57 +86,40 @@ def _is_fitted(table: pd.DataFrame) -> bool:
 
 
 def _counts(table: pd.DataFrame) -> Floats:
-    return table["n.umis" if _is_fitted(table) else "count"].to_numpy(float)
+    return pd.to_numeric(table["n.umis" if _is_fitted(table) else "count"], errors="coerce").to_numpy(float)
 
 
-def _check(table: pd.DataFrame) -> None:
+def _check(name: str, table: pd.DataFrame) -> None:
+    def refuse(bad: Mask, remedy: str) -> None:
+        if bad.any():
+            raise DataError(f"{name}, gene {table['gene'].iloc[bad.argmax()]}: {remedy}")
+
     if "gene" not in table or not (_is_fitted(table) or "count" in table):
-        raise DataError("a count table needs the columns 'gene' and 'count', or 'gene', 'n.umis' and 'loss'")
+        raise DataError(f"{name} needs the columns 'gene' and 'count', or 'gene', 'n.umis' and 'loss'")
     if table.empty or table["gene"].isna().any():
-        raise DataError("a count table is empty, or has a row without a gene; name each row's gene")
+        raise DataError(f"{name} is empty, or has a row without a gene; name each row's gene")
     if "sample" in table and table["sample"].nunique() > 1:
-        raise DataError("a count table holds several samples; give each as a table of its own")
+        raise DataError(f"{name} holds several samples; give each as a table of its own")
     counts = _counts(table)
-    _refuse(table, ~((counts >= 0) & (counts <= MAX_COUNT)), f"give a count from 0 to {MAX_COUNT:g}")
+    refuse(~((counts >= 0) & (counts <= MAX_COUNT)), f"give a count from 0 to {MAX_COUNT:g}")
+    if is_local(table):
+        refuse(table["position"].isna().to_numpy(), "a row has no position; give it one")
+    if _is_fitted(table):
+        impossible = np.isnan(row_rates(table)) & (counts > 0)
+        refuse(impossible, "'loss' and 'phantom.rate' must be from 0 to below 1; fit again")
+        if "loss.sd" in table:
+            errors = table["loss.sd"].to_numpy(float)
+            refuse((errors < 0) | (errors > 1), "'loss.sd' must be from 0 to 1; fit again")
 
 
-def _refuse(table: pd.DataFrame, bad: Mask, remedy: str) -> None:
-    if bad.any():
-        place = f"{table.attrs['name']}, " if "name" in table.attrs else ""
-        raise DataError(f"{place}gene {table['gene'].iloc[bad.argmax()]}: {remedy}")
-
-
-def _per_gene(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Floats]:
-    """One library's counts and detection rates. A gene's rows, such as its cells, are summed."""
-    observed = _counts(table)
-    counts = np.bincount(genes, observed, size).astype(float)
-    if not _is_fitted(table):
-        return counts, np.ones(size)
-
-    kept = 1 - table["loss"].to_numpy(float)
-    real = 1 - table["phantom.rate"].to_numpy(float) if "phantom.rate" in table else np.ones(len(table))
-    known = (kept > 0) & (kept <= 1) & (real > 0) & (real <= 1)
-    _refuse(table, ~known & (observed > 0), "'loss' and 'phantom.rate' must be from 0 to below 1; fit again")
-    genes, observed, rates = genes[known], observed[known], kept[known] / real[known]
-    # Rows weigh by their molecules, or equally where the gene has none.
-    weights = np.where(counts[genes] > 0, observed / rates, 1)
-    total = np.bincount(genes, weights, size)
-    listed = total > 0
-    rates = np.bincount(genes, weights * rates, size)[listed] / total[listed]
-    # A gene that is not listed had the same chance to be seen as a typical one, not a perfect chance.
-    detection = np.full(size, np.median(rates) if len(rates) else 1.0)
-    detection[listed] = rates
-    return counts, detection
-
-
-def _check_names(genes: "pd.Categorical[str]", rows: Sequence[Ints]) -> None:
+def _check_names(names: list[str], genes: "pd.Categorical[str]", rows: Sequence[Ints]) -> None:
     """Tables that name their genes differently would give nothing but false changes."""
     first, *others = (np.bincount(library, minlength=len(genes)) > 0 for library in rows)
-    for other in others:
+    for name, other in zip(names[1:], others, strict=True):
         shared = np.count_nonzero(first & other)
         if shared < FEW_SHARED_GENES * min(first.sum(), other.sum()):
             examples = f"{genes[(first & ~other).argmax()]} and {genes[(other & ~first).argmax()]}"
-            logger.warning(
-                f"two tables share only {shared:,} gene names (compare {examples}); use one annotation"
-            )
-            return
+            advice = f"(compare {examples}); count both with one annotation"
+            if not shared:
+                raise DataError(f"{names[0]} and {name} have no gene in common {advice}")
+            logger.warning(f"{names[0]} and {name} share only {shared:,} gene names {advice}")

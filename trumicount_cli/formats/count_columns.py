@@ -13,7 +13,7 @@ ESTIMATE_HEADINGS = ("numreads", "est_counts", "expected_count")
 # A table that has one of these holds no other counts.
 COUNT_HEADINGS = ("count", "counts", *ESTIMATE_HEADINGS)
 ANNOTATION_HEADING = re.compile(
-    r"chr|start|end|strand|tpm|[fr]pkm|(gene|effective)?[._]?(length|name|symbol|description|biotype)"
+    r"chr|start|end|position|strand|tpm|[fr]pkm|(gene|effective)?[._]?(length|name|symbol|description|biotype)"
 )
 IDENTIFIER_HEADING = re.compile(r"(.*[._])?id|entrez.*|ensembl.*")
 STAR_ROWS = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
@@ -26,11 +26,11 @@ NAMES_SHOWN = 8
 @dataclass(frozen=True, kw_only=True)
 class CountColumns:
     names: dict[str, int]
-    """`gene`, and `sample` and `cell` where the rows have them."""
+    """`gene`, and `sample`, `cell` and `position` where the rows have them."""
     counts: dict[str, int]
     """The columns that may hold counts, by heading; without a header, by their number from 1."""
     corrections: dict[str, int] = field(default_factory=dict)
-    """Of a `fit` table: `loss`, and `phantom.rate` if it is there."""
+    """Of a `fit` table: `loss`, and `phantom.rate` and `loss.sd` if they are there."""
     is_star: bool = False
 
 
@@ -49,9 +49,14 @@ def find_count_columns(table: Delimited) -> CountColumns:
     names["gene"] = _gene_column(table, names.values())
     if fitted := _found(table, "n.umis", "n.tot"):
         corrections = _found(table, "loss", "phantom.rate")
+        for name, at in _found(table, "loss.sd").items():
+            if any(row[at : at + 1] != ["NA"] for row in layout.sample):
+                corrections[name] = at
         if "n.umis" not in fitted or "loss" not in corrections:
             raise table.source.error("a fit table needs 'n.umis' and 'loss'; give it with all its columns")
         return CountColumns(names=names, counts={"n.umis": fitted["n.umis"]}, corrections=corrections)
+    if table.find("count", "counts") is not None:  # Beside other headings, a position is an annotation.
+        names |= _found(table, "position")
     return CountColumns(names=names, counts=_count_columns(table, names.values()))
 
 

@@ -1,6 +1,7 @@
 """Reads the tables that `lfc` compares.
 
-Each library comes back as `gene count`, or from a `fit` table as `gene n.umis loss [phantom.rate]`.
+Each library comes back as `gene [position] count`, or from a `fit` table as
+`gene n.umis loss [phantom.rate] [loss.sd]`.
 """
 
 import logging
@@ -103,16 +104,20 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
         table.refuse(fractional, rows.index, "'n.umis' is not whole; remove any thousands separators")
     elif table.find(*ESTIMATE_HEADINGS) is None:
         _refuse_thousands_points(table, rows[list(counts.values())])
-    genes = rows["gene"].astype("str")
+    genes = rows["gene"]
     table.refuse((genes == "").to_numpy(), rows.index, "the gene has no name; name it, or remove the row")
     tallies = genes.str.startswith("__") | genes.isin([*STAR_ROWS, *OLD_HTSEQ_ROWS])
     if genes.iloc[-1].lower() in TOTAL_NAMES:
         numbers = rows[list(counts.values())].to_numpy()
         tallies.iloc[-1] = np.allclose(numbers[-1], numbers[:-1].sum(axis=0))
+    if "position" in rows:
+        unplaced = ((rows["position"] == "") & ~tallies).to_numpy()
+        table.refuse(unplaced, rows.index, "the position is missing; give it, or remove the row")
     if tallies.all():
         raise table.source.error("no row is a gene; check the annotation that the reads were counted with")
-    if tallies.any():
-        logger.info(f"{table.source.name}: left out {listing(list(genes[tallies].unique()))}")
+    if not tallies.any():
+        return rows
+    logger.info(f"{table.source.name}: left out {listing(list(genes[tallies].unique()))}")
     return rows[~tallies]
 
 
@@ -148,11 +153,12 @@ def _library(
     rows: pd.DataFrame, columns: CountColumns, at: int, name: str, origin: str | None = None
 ) -> pd.DataFrame:
     count = "n.umis" if columns.corrections else "count"
-    library = rows[["gene", at, *columns.corrections]].rename(columns={at: count}).reset_index(drop=True)
+    keys = [key for key in ("gene", "position") if key in columns.names]
+    library = rows[[*keys, at, *columns.corrections]].rename(columns={at: count}).reset_index(drop=True)
     library.attrs["name"] = name
     genes = library["gene"].nunique()
     notes = [
-        f"{genes:,} genes" + f", summed from {len(library):,} rows" * (genes < len(library)),
+        f"{genes:,} genes" + f", from {len(library):,} rows" * (genes < len(library)),
         "observed UMIs, with a detection offset" if columns.corrections else origin,
     ]
     logger.info(f"{name}: {'; '.join(filter(None, notes))}")

@@ -1,0 +1,43 @@
+"""The detection rates in a table from `fit`, and how well they are known."""
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.tables import Floats, Ints, sums
+
+PHANTOM_DOUBT = 0.5
+"""`fit` gives no error for the share of phantoms. This much of the log correction stands in for it."""
+
+
+def row_rates(table: pd.DataFrame) -> Floats:
+    """The counts expected for each molecule; NaN where the table has no possible value."""
+    kept, real = 1 - table["loss"].to_numpy(float), 1 - _optional(table, "phantom.rate")
+    known = (kept > 0) & (kept <= 1) & (real > 0) & (real <= 1)
+    return np.asarray(np.divide(kept, real, where=known, out=np.full(len(table), np.nan)))
+
+
+def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Floats]:
+    """Each gene's detection rate, and the standard deviation of its log."""
+    rates = row_rates(table)
+    known = ~np.isnan(rates)
+    if not known.any():
+        return np.ones(size), np.zeros(size)
+    table, genes, rates = table[known], genes[known], rates[known]
+    observed = table["n.umis"].to_numpy(float)
+    of_loss = _optional(table, "loss.sd") / (1 - table["loss"].to_numpy(float))
+    errors = np.hypot(np.nan_to_num(of_loss), PHANTOM_DOUBT * np.log1p(-_optional(table, "phantom.rate")))
+    # Rows weigh by their molecules, or equally where the gene has none. A gene's cells err together.
+    weights = np.where(sums(genes, observed)[genes] > 0, observed / rates, 1)
+    total = sums(genes, weights, size)
+    listed = total > 0
+
+    def per_gene(values: Floats) -> Floats:
+        """A gene that is not listed had the same chance to be seen as a typical one, not a perfect chance."""
+        means = sums(genes, weights * values, size) / np.where(listed, total, 1)
+        return np.where(listed, means, np.median(means[listed]))
+
+    return per_gene(rates), per_gene(errors)
+
+
+def _optional(table: pd.DataFrame, name: str) -> Floats:
+    return table[name].to_numpy(float) if name in table else np.zeros(len(table))
