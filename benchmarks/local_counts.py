@@ -28,7 +28,9 @@ def paired_reads() -> Iterator[str]:
         bases = rng.choice(np.frombuffer(b"ACGT", np.uint8), EXONS * EXON).tobytes().decode()
         highs = [EXONS * EXON - 400, 300, 2, 40, len(qualities) - 2 * READ, 1 << 30]
         lines = []
-        for start, gap, strand, clip, quality, name in rng.integers(highs, size=(PAIRS_PER_GENE, 6)).tolist():
+        draws = rng.integers(highs, size=(PAIRS_PER_GENE, 6))
+        draws[0, :3] = draws[1, :3]  # One PCR copy, or the file would look deduplicated.
+        for start, gap, strand, clip, quality, name in draws.tolist():
             offsets = start, start + gap
             places = [exons[offset // EXON] + offset % EXON for offset in offsets]
             for mate, flag in enumerate([(99, 147), (163, 83)][strand]):
@@ -68,10 +70,15 @@ def main(setting: Setting) -> None:
         "3.5 million single reads": make_inputs(setting.cache)[1].with_name("raw.bam"),
         "3.2 million paired and spliced reads": indexed,
         "the same, unsorted and without an index": unsorted,
+        "the same, through a pipe": unsorted,
     }
     for what, bam in files.items():
-        localcount = [tool("trumi"), "localcount", "--quiet", "--threads=2", bam]
-        commands = {"ours": localcount, "samtools": ["samtools", "view", "-c", bam]}
+        localcount = [tool("trumi"), "localcount", "--quiet", "--threads=2"]
+        piped = ["sh", "-c", 'cat "$0" | "$@" -', bam, *localcount]
+        commands = {
+            "ours": piped if "pipe" in what else [*localcount, bam],
+            "samtools": ["samtools", "view", "-c", bam],
+        }
         ours, theirs = race(commands, rounds=setting.rounds).values()
         print(
             f"localcount, {what}: {ours.seconds / theirs.seconds:.2f} times samtools view -c (target at most "

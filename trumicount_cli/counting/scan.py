@@ -7,7 +7,7 @@ import signal
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,12 +23,13 @@ from trumicount_cli.counting.options import CountOptions, Ledger
 from trumicount_cli.counting.recipe import look_ahead
 from trumicount_cli.errors import TrumiError
 from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
-from trumicount_cli.formats.bam import BamBatch
+from trumicount_cli.formats.bam import BamBatch, Records
 from trumicount_cli.formats.pipes import Feed
 from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, piped_records
 from trumicount_cli.formats.source import Source
 
 RECORDS_PER_TABLE = 250_000
+BATCHES_AHEAD = 8
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -91,7 +92,7 @@ class Scan:
             self._feed.stop()
             with suppress(OSError):  # To htslib, the stream now looks cut short.
                 self._file.close()
-            yield from job.run(BamBatch, piped_records(self._feed, self._contigs))
+            yield from self._in_sequence(job, piped_records(self._feed, self._contigs))
             return
         threads, path = self._options.threads, str(self._source.path)
         try:
@@ -102,7 +103,22 @@ class Scan:
             raise self._source.error(
                 f"it is damaged, or its index is stale ({error}); run `samtools index` again"
             ) from error
-        yield from job.run(BamBatch, Slice(self._first_record, END_OF_FILE).records(path, self._contigs))
+        yield from self._in_sequence(job, Slice(self._first_record, END_OF_FILE).records(path, self._contigs))
+
+    def _in_sequence(self, job: Job[R], records: Iterator[Records]) -> Iterator[tuple[R, Ledger]]:
+        return job.run(BamBatch, _ahead(records) if self._options.threads > 1 else records)
+
+
+def _ahead(records: Iterator[Records]) -> Iterator[Records]:
+    """Decompress on a second thread, which needs no index."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, records, None) for _ in range(BATCHES_AHEAD))
+        while some := coming.popleft().result():
+            coming.append(pool.submit(next, records, None))
+            yield some
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _in_parallel(
