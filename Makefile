@@ -35,6 +35,6 @@ $(VENV)/.installed: pyproject.toml
 	touch $@
 
 $(VENV)/.developing: $(VENV)/.installed
-	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --editable ".[all]" --group dev
 	$(BIN)/pip install --quiet --no-build-isolation umi_tools
 	touch $@

@@ -61,11 +61,17 @@ Example:
     metavar="X",
     help="Add the UMIs that X times the reads would give.",
 )
+@click.option(
+    "--matrix",
+    metavar="DIR|FILE.h5ad",
+    help="Write single cells as a 10x directory or as AnnData. The table is then written only with -o.",
+)
 @options.common
 def fit(
     tables: tuple[str, ...],
     sample_names: tuple[str, ...] | None,
     output_groupwise_fits: str | None,
+    matrix: str | None,
     threads: int,
     output: str | None,
     summary: str | None,
@@ -81,18 +87,32 @@ def fit(
     from trumicount_cli.counting.library import read_counts
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
+    from trumicount_cli.formats.matrix import is_h5ad, matrix_files, write_matrix
+    from trumicount_cli.tables import KEYS
 
-    samples, chosen = (
-        _samples(tables, sample_names),
-        FitOptions(groupwise_fits=bool(output_groupwise_fits), **settings),
+    samples = _samples(tables, sample_names)
+    if matrix and len(set(settings["group_per"] or KEYS)) < len(KEYS):
+        raise OptionError("--matrix needs cells and genes; drop --group-per")
+    chosen = FitOptions(
+        groupwise_fits=bool(output_groupwise_fits), margins=KEYS if matrix else (), **settings
     )
-    with Run(inputs=tables, files=[output_groupwise_fits]) as run:
-        libraries = {name: read_counts(path) for name, path in samples.items()}
+    with Run(
+        inputs=tables,
+        files=[output_groupwise_fits, *(matrix_files(matrix) if matrix else ())],
+        folders=[matrix] if matrix and not is_h5ad(matrix) else [],
+        default_output=None if matrix else "-",
+    ) as run:
+        if matrix and is_h5ad(matrix):
+            import h5py  # noqa: F401  # A missing extra should not wait for the fit.
         files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
-        fitted = fit_libraries(libraries, chosen, files=files)
+        fitted = fit_libraries(
+            {name: read_counts(path) for name, path in samples.items()}, chosen, files=files
+        )
         run.write_summary(fitted.summary)
         if fitted.groupwise is not None:
             run.write_table(fitted.groupwise, output_groupwise_fits)
+        if matrix:
+            write_matrix(matrix, fitted.table, fitted.margins, run)
         run.write_table(fitted.table, run.output)
 
 

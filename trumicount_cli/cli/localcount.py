@@ -35,14 +35,10 @@ def localcount(
     from trumicount_cli.cli.run import Run, usable_threads
     from trumicount_cli.counting.local import count_local
     from trumicount_cli.counting.options import CountOptions
-    from trumicount_cli.formats.tsv import ROWS_PER_BLOCK, write_tsv
 
     with Run(inputs=[alignments]) as run:
         with run.progress() as progress:
             reading |= {"threads": usable_threads(threads), "progress": progress}
             counted = count_local(alignments, CountOptions(**reading))
         run.write_summary(counted.summary)
-        with run.open(output or "-") as stream:
-            # The writer copies a column of text, and cannot hold more than 2 GB of it.
-            for start in range(0, len(counted.table), ROWS_PER_BLOCK):
-                write_tsv(counted.table[start : start + ROWS_PER_BLOCK], stream, header=not start)
+        run.write_table(counted.table, run.output)

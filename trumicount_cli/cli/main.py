@@ -17,7 +17,7 @@ from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError, TrumiError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-EXTRAS = {"anndata": "h5", "h5py": "h5", "jinja2": "report", "matplotlib": "report"}
+EXTRAS = {"h5py": "h5", "jinja2": "report", "matplotlib": "report"}
 
 
 @click.group(

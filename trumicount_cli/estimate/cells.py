@@ -69,7 +69,7 @@ def pooled(entries: Histograms, real: Mask, cells: Cells | None = None) -> Histo
     """The genes of the real cells, in layers by depth if the `cells` are known."""
     cell = entries.numbers("cell")[entries.group]
     if cells:
-        layer = np.zeros(len(real), np.int64)
+        layer = np.zeros(len(real), np.int8)
         layer[real] = _layers(cells.offset[real], cells.spread)
         umis = sums(cell, entries.umis)[real]
         totals = sums(layer[real], umis)

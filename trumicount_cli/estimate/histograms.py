@@ -61,7 +61,7 @@ class Histograms:
 
     def compacted(self) -> "Histograms":
         """With equal rows as one."""
-        keys = {"group": self.group, "layer": 0 if self.layer is None else self.layer}
+        keys = {"group": self.group, "layer": np.int8(0) if self.layer is None else self.layer}
         keys |= {f"reads{number}": line for number, line in enumerate(self.reads)}
         rows = tally(pd.DataFrame(keys | {"umis": self.umis}, copy=False), list(keys), ["umis"])
         group, layer, *reads, umis = rows.to_numpy(np.int64).T
@@ -80,6 +80,8 @@ class Histograms:
 
     def where(self, rows: Mask) -> "Histograms":
         """These rows only. Every group stays."""
+        if rows.all():
+            return self
         layer = None if self.layer is None else self.layer[rows]
         return replace(
             self, group=self.group[rows], layer=layer, reads=self.reads[:, rows], umis=self.umis[rows]
@@ -101,7 +103,7 @@ class Histograms:
         width = (len(edges) - 1) * len(self.layers.offsets)
         places = self.group.astype(np.int64) * width + self.bins(edges)
         if self.layer is not None:
-            places += self.layer * (len(edges) - 1)
+            places += self.layer.astype(np.int64) * (len(edges) - 1)
         return sums(places.ravel(), np.tile(self.umis, len(places)), len(self) * width).reshape(-1, width)
 
     @cached_property

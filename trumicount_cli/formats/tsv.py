@@ -1,5 +1,6 @@
 """Writes tables: tabs, one header line, NA for what is missing, and seven or more significant digits."""
 
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
@@ -13,25 +14,28 @@ ROWS_PER_BLOCK = 1 << 16
 def write_tsv(table: pd.DataFrame, stream: IO[bytes], *, header: bool = True, separator: str = "\t") -> None:
     if header:
         stream.write((separator.join(_quoted(pa.array(list(table.columns))).to_pylist()) + "\n").encode())
-    columns = [_prepared(column) for _, column in table.items()]
+    columns = [_speller(column) for _, column in table.items()]
     for start in range(0, len(table), ROWS_PER_BLOCK):
-        fields = [
-            column[start : start + ROWS_PER_BLOCK].cast(pa.string()).fill_null("NA") for column in columns
-        ]
+        rows = slice(start, start + ROWS_PER_BLOCK)
+        fields = [spell(rows).cast(pa.string()).fill_null("NA") for spell in columns]
         fields[-1] = pc.binary_join_element_wise(fields[-1], "", "\n")
         lines = pc.binary_join_element_wise(*fields, separator)
         stream.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
 
-def _prepared(column: "pd.Series[Any]") -> Any:
+def _speller(column: "pd.Series[Any]") -> Callable[[slice], Any]:
+    """Gives some rows of the column, ready to be cast to text."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        names = _quoted(pa.array(column.cat.categories, pa.string()))
-        return pa.DictionaryArray.from_arrays(column.cat.codes.to_numpy(), names)
+        names, codes = _quoted(pa.array(column.cat.categories, pa.string())), column.cat.codes.to_numpy()
+        return lambda rows: names.take(codes[rows])
     if pd.api.types.is_float_dtype(column):
         # Single precision prints briefly, and hides rounding noise. Adding zero turns -0 into 0.
-        return pa.array(column.to_numpy(np.float32) + np.float32(0), from_pandas=True)
+        numbers = column.to_numpy()
+        return lambda rows: pa.array(numbers[rows].astype(np.float32) + np.float32(0), from_pandas=True)
     values = pa.array(column)
-    return _quoted(values) if pd.api.types.is_string_dtype(column) else values
+    return (
+        (lambda rows: _quoted(values[rows])) if pd.api.types.is_string_dtype(column) else values.__getitem__
+    )
 
 
 def _quoted(names: Any) -> Any:

@@ -1,0 +1,50 @@
+"""AnnData's on-disk format, through h5py. On Python 3.11, anndata itself rules out pandas 3."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trumicount_cli.tables import Ints
+
+
+def write_h5ad(
+    path: Path,
+    *,
+    obs: pd.DataFrame,
+    var: pd.DataFrame,
+    layout: tuple[Ints, Ints],
+    values: NDArray[Any],
+    layers: Mapping[str, NDArray[Any]],
+) -> None:
+    """`layout` is the column of each value, and where each row's values start."""
+    with h5py.File(path, "w") as file:
+        _tag(file, "anndata", "0.1.0")
+        _write_frame(file.create_group("obs"), obs)
+        _write_frame(file.create_group("var"), var)
+        _tag(file.create_group("layers"), "dict", "0.1.0")
+        for name, data in {"X": values, **{f"layers/{name}": data for name, data in layers.items()}}.items():
+            matrix = _tag(file.create_group(name), "csr_matrix", "0.1.0")
+            matrix.attrs["shape"] = len(obs), len(var)
+            matrix["data"], matrix["indices"], matrix["indptr"] = data, layout[0].astype(np.int32), layout[1]
+
+
+def _write_frame(group: Any, frame: pd.DataFrame) -> None:
+    # HDF5 would take a slash for a folder.
+    columns = {str(name).replace("/", "_"): column for name, column in frame.items()}
+    _tag(group, "dataframe", "0.2.0").attrs.update({"_index": "_index", "column-order": list(columns)})
+    for name, column in {"_index": frame.index.to_series(), **columns}.items():
+        if pd.api.types.is_numeric_dtype(column):
+            _tag(group.create_dataset(name, data=column.to_numpy()), "array", "0.2.0")
+        else:
+            texts = group.create_dataset(name, data=column.to_numpy(object), dtype=h5py.string_dtype())
+            _tag(texts, "string-array", "0.2.0")
+
+
+def _tag(element: Any, kind: str, version: str) -> Any:
+    element.attrs.update({"encoding-type": kind, "encoding-version": version})
+    return element
