@@ -21,7 +21,10 @@ LARGE = [
     "--sizes=1,1,3,3,10,10,30,100,1000",
     "--depth=2.5",
 ]
-PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1], sep='\\t', dtype={'cell': 'category', 'gene': 'category'})"
+PANDAS = """
+import sys, pandas
+pandas.read_csv(sys.argv[1], sep="\\t", dtype={"cell": "category", "gene": "category"})
+"""
 
 
 def measure(design: Design) -> dict[str, float]:
@@ -48,8 +51,9 @@ def main(setting: Setting) -> None:
     commands = {name: [*fit, setting.cache / name] for name in ("cells.10x", "cells.h5ad")}
     times = race(commands | {"pandas": [sys.executable, "-c", PANDAS, table]}, rounds=1)
     for name in commands:
+        ratio = times[name].seconds / times["pandas"].seconds
         print(
-            f"10,000 cells with 54 million UMIs to {name}: {times[name].seconds / times['pandas'].seconds:.1f} "
+            f"10,000 cells, 54 million UMIs, to {name}: {ratio:.1f} "
             f"times pandas reading them; {times[name].seconds:.0f} s (target about 60); "
             f"{times[name].megabytes / 1000:.1f} GB (target under 8)"
         )

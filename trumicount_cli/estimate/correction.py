@@ -47,7 +47,7 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
 
 
 def library_figures(histograms: Histograms, estimates: Estimates, level: float) -> dict[str, Any]:
-    true, total = estimates.true.sum(), np.sum(estimates.true / estimates.detection)
+    true, total = estimates.true.sum(dtype=float), np.sum(estimates.true / estimates.detection, dtype=float)
     umis = histograms.umis[histograms.passes(estimates.threshold)].sum()
     lower, upper = count_interval(
         true=true,

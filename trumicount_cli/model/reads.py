@@ -46,12 +46,17 @@ def read_probabilities(efficiency: float, depth: ArrayLike, size: int, *, copies
     # Inside the unit circle, the tail that would wrap around the FFT is damped away.
     radius = 1.0 if points >= reach else 1e-14 ** (1 / points)
     circle = radius * np.exp(-2j * np.pi * np.arange(points // 2 + 1) / points)
-    generating = (1 - _one_minus_phi(efficiency, depth / copies * (1 - circle))) ** copies
+    generating = family_transform(efficiency, depth * (1 - circle), copies)
     found = np.fft.irfft(generating, points)[..., : min(size, reach)]
     found[found < ROUNDING_NOISE / 4] = 0
     probabilities = np.zeros((*found.shape[:-1], size))
     probabilities[..., : found.shape[-1]] = found / radius ** np.arange(found.shape[-1])
     return probabilities
+
+
+def family_transform(efficiency: float, s: Complexes, copies: int) -> Complexes:
+    """The Laplace transform of the normalised family size."""
+    return (1 - _one_minus_phi(efficiency, s / copies)) ** copies
 
 
 def _one_minus_phi(efficiency: float, s: Complexes) -> Complexes:
