@@ -66,12 +66,18 @@ Example:
     metavar="DIR|FILE.h5ad",
     help="Write single cells as a 10x directory or as AnnData. The table is then written only with -o.",
 )
+@click.option(
+    "--offsets",
+    metavar="PREFIX",
+    help="Write PREFIX.counts.tsv and PREFIX.detection.tsv, for DESeq2 and edgeR.",
+)
 @options.common
 def fit(
     tables: tuple[str, ...],
     sample_names: tuple[str, ...] | None,
     output_groupwise_fits: str | None,
     matrix: str | None,
+    offsets: str | None,
     threads: int,
     output: str | None,
     summary: str | None,
@@ -87,6 +93,7 @@ def fit(
     from trumicount_cli.counting.library import read_counts
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
+    from trumicount_cli.foldchange.offsets import offset_tables
     from trumicount_cli.formats.matrix import is_h5ad, matrix_files, write_matrix
     from trumicount_cli.tables import KEYS
 
@@ -96,9 +103,10 @@ def fit(
     chosen = FitOptions(
         groupwise_fits=bool(output_groupwise_fits), margins=KEYS if matrix else (), **settings
     )
+    offset_files = [f"{offsets}.{part}.tsv" for part in ("counts", "detection") if offsets]
     with Run(
         inputs=tables,
-        files=[output_groupwise_fits, *(matrix_files(matrix) if matrix else ())],
+        files=[output_groupwise_fits, *offset_files, *(matrix_files(matrix) if matrix else ())],
         folders=[matrix] if matrix and not is_h5ad(matrix) else [],
         default_output=None if matrix else "-",
     ) as run:
@@ -113,6 +121,10 @@ def fit(
             run.write_table(fitted.groupwise, output_groupwise_fits)
         if matrix:
             write_matrix(matrix, fitted.table, fitted.margins, run)
+        if offsets:
+            tables_for_r = offset_tables(fitted.table, name=next(iter(samples)))
+            for table, name in zip(tables_for_r, offset_files, strict=True):
+                run.write_table(table, name)
         run.write_table(fitted.table, run.output)
 
 

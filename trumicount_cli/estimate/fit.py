@@ -15,7 +15,7 @@ from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_together
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
-from trumicount_cli.tables import concat, keys_of
+from trumicount_cli.tables import Strands, concat, keys_of
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +30,19 @@ class Fit:
 
 
 def fit_libraries(
-    libraries: Mapping[str, pd.DataFrame],
+    libraries: pd.DataFrame | Mapping[str, pd.DataFrame],
     options: FitOptions | None = None,
     *,
     files: Mapping[str, str] | None = None,
 ) -> Fit:
-    """Correct the counts of libraries, each a read-count table under its sample name. Errors name `files`."""
+    """Correct the counts of one library, or of several under their sample names, fitted together.
+
+    A library is a read-count table: `gene` or `cell` or both, `reads`, and `umis` unless a row is one UMI.
+    Errors call a library by its entry in `files`, if it has one.
+    """
+    libraries = {"sample": libraries} if isinstance(libraries, pd.DataFrame) else libraries
+    if not libraries:
+        raise DataError("there is no library to fit")
     options, files = options or FitOptions(), files or {}
     histograms = {
         name: _histograms(files.get(name, name), libraries[name], options) for name in sorted(libraries)
@@ -92,7 +99,7 @@ def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:
 def _histograms(name: str, table: pd.DataFrame, options: FitOptions) -> Histograms:
     for key in {*options.keys(table), *options.margins} - set(table.columns):
         raise DataError(f"{name}: there is no {key} column; run `trumi umicount` with --group-per cell,gene")
-    histograms = Histograms.of(table, keys_of(table))
+    histograms = Histograms.of(_checked(name, table), keys_of(table))
     most, threshold = int(histograms.reads.min(axis=0).max()), options.threshold or 1
     if histograms.reads.max() == 1:
         raise DataError(
@@ -102,6 +109,24 @@ def _histograms(name: str, table: pd.DataFrame, options: FitOptions) -> Histogra
     if most < threshold:
         raise DataError(f"{name}: no UMI reaches {threshold} reads (the most is {most}); lower --threshold")
     return histograms
+
+
+def _checked(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A table from a file has been checked already, with line numbers; one from Python has not."""
+    table, counts = table if "umis" in table else table.assign(umis=1), [*Strands.of(table).value, "umis"]
+    if not keys_of(table) or not set(counts) <= set(table.columns) or table.empty:
+        raise DataError(f"{name}: expected rows with a 'reads' column and a 'gene' or 'cell' column")
+    for column in counts:
+        if (
+            not pd.api.types.is_integer_dtype(table[column])
+            or table[column].hasnans
+            or table[column].min() < 1
+        ):
+            raise DataError(f"{name}: '{column}' must hold integers of 1 or more")
+    for key in keys_of(table):
+        if table[key].hasnans:
+            raise DataError(f"{name}: a {key} has no name; give one, or remove the row")
+    return table.astype(dict.fromkeys(keys_of(table), "category") | dict.fromkeys(counts, "int64"))
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
