@@ -11,11 +11,18 @@ from benchmarks.setting import Setting
 
 NAMES = [
     "reading",
+    "merging",
+    "collisions",
     "local_counts",
     "fitting",
     "accuracy",
     "thinning",
     "cells",
+    "fold_changes_local",
+    "fold_changes_replicates",
+    "fold_changes_loss",
+    "fold_changes_priors",
+    "fold_changes_speed",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -20,10 +20,11 @@ def read(name, *, contig="chr1", start=100, flag=0, quality=255, cigar="50M", ma
     return "\t".join(map(str, [name, flag, contig, start + 1, quality, cigar, mate, "*", "*", *typed]))
 
 
-def write_bam(path, reads, *, length=CHROMOSOME, sort=True):
+def write_bam(path, reads, *, length=CHROMOSOME, sort=True, command=""):
     """A BAM on chr1 and chr2 that claims to be sorted. If it is, it gets an index."""
     header = pysam.AlignmentHeader.from_text(
         f"@HD\tVN:1.6\tSO:coordinate\n@SQ\tSN:chr1\tLN:{length}\n@SQ\tSN:chr2\tLN:{length}\n"
+        + f"@PG\tID:aligner\tCL:{command}\n" * bool(command)
     )
     records = [pysam.AlignedSegment.fromstring(line, header) for line in reads]
     if sort:
@@ -74,3 +75,12 @@ def accounts(path="summary.json"):
     summary = json.loads(Path(path).read_text())
     assert summary["records"] == summary["counted"] + sum(summary["dropped"].values())
     return {name: summary[name] for name in ("records", "counted", "dropped", "umis")}
+
+
+def molecules(result):
+    return result.table.groupby(["cell", "gene"])["umis"].sum().to_dict()
+
+
+def umi_tools_count(bam, *options):
+    table = pd.read_csv(io.BytesIO(umi_tools("count", "-I", bam, *options)), sep="\t", comment="#")
+    return table.set_index(["cell", "gene"])["count"].to_dict()

@@ -1,24 +1,15 @@
 """What the real UMI-tools writes, with its traps."""
 
-import io
 import shutil
 
+import numpy as np
 import pandas as pd
 import pysam
 import pytest
 
-from tests.reads import accounts, group, read, rows, umi_tools, write_bam
+from tests.reads import accounts, group, molecules, read, rows, umi_tools, umi_tools_count, write_bam
 
 PER_GENE = ("--per-gene", "--gene-tag=XT")
-
-
-def molecules(result):
-    return result.table.groupby(["cell", "gene"])["umis"].sum().to_dict()
-
-
-def umi_tools_count(bam, *options):
-    table = pd.read_csv(io.BytesIO(umi_tools("count", "-I", bam, *options)), sep="\t", comment="#")
-    return table.set_index(["cell", "gene"])["count"].to_dict()
 
 
 @pytest.mark.parametrize("keys", ["gene", "cell", "cell,gene"])
@@ -159,7 +150,11 @@ def test_contigs_stand_in_for_genes_unless_they_are_chromosomes(trumi, tmp_path)
 def test_molecules_split_by_position_are_refused(trumi, tmp_path):
     umis = [a * 4 + b * 4 for a in "ACGT" for b in "ACGT"]
     reads = [read(f"r{start}_{umi}", start=start) for umi in umis for start in (10, 20, 30, 40)]
-    for path in group(write_bam(tmp_path / "raw.bam", reads, length=1000)):
+    raw = write_bam(tmp_path / "raw.bam", reads, length=1000)
+    assert "--per-contig" in trumi("umicount", raw).error()
+    assert rows(trumi("umicount", raw, "--per-contig")) == [("chr1", 4, 16)]
+    assert rows(trumi("umicount", raw, "--per-position")) == [("chr1", 1, 64)]
+    for path in group(raw):
         assert "--per-gene" in trumi("umicount", path).error()
         assert rows(trumi("umicount", path, "--merge-umis", "none")) == [("chr1", 1, 64)]
 
@@ -198,3 +193,21 @@ def test_strand_modes_from_a_stock_bam(trumi, tmp_path):
         assert len(strands) / 2 < accounts()["umis"] * 2 / per_pair < len(strands)
         assert accounts()["dropped"]["second mate"] == patched["final_umi_count"].sum()
         assert "both mates' positions" in trumi("umicount", table, *options).error()
+
+
+@pytest.mark.parametrize("per_position", [False, True])
+@pytest.mark.parametrize("pairing", [[], ["--paired"]])
+def test_built_in_merge_finds_the_same_molecules(trumi, tmp_path, per_position, pairing):
+    rng, reads = np.random.default_rng(4), []
+    for number in range(2500):
+        name = f"r{number}_{rng.choice(['CCCC', 'GGGG'])}_AAAAAA{''.join(rng.choice(list('ACGT'), 3))}"
+        clip, flag = rng.integers(1, 3), rng.choice([99, 83] if pairing else [0, 16])
+        fields = {"start": rng.integers(100, 102), "cigar": f"{clip}S40M{clip}S", "flag": flag}
+        fields |= {"mate": f"=\t300\t{rng.choice([200, 210])}"} if pairing else {}
+        contig, gene = [("chr1", "A"), ("chr2", "B")][number % 2]
+        reads.append(read(name, contig=contig, XT=gene, **fields))
+    raw = write_bam(tmp_path / "raw.bam", reads)
+    _, bam = group(raw, "--per-cell", *pairing, *([] if per_position else PER_GENE))
+    expected = molecules(trumi("umicount", bam, "--group-per", "cell,gene", "--merge-umis", "none"))
+    options = ["--group-per", "cell,gene", *pairing, *["--per-position"] * per_position]
+    assert molecules(trumi("umicount", raw, *options)) == expected

@@ -21,6 +21,9 @@ from trumicount_cli.umis.pile import Pile, whole_runs
 
 log = logging.getLogger(__name__)
 
+# STARsolo writes a dash for a missing barcode, and R writes NA.
+MISSING = ["", "-", "NA"]
+
 
 def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
     """Whole contigs at a time if the file is sorted, so that memory follows the largest one."""
@@ -35,7 +38,8 @@ def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator
         tables = scan.tables(job, ledger)
         if scan.is_sorted:
             tables = _checking_order(tables, source, len(contigs))
-        suspect = options.merge_umis == "auto" and (recipe.group_tag == "UG" or recipe.by_position)
+        by_position = recipe.by_position and not options.per_position
+        suspect = options.merge_umis == "auto" and (recipe.group_tag == "UG" or by_position)
         for table in whole_runs(tables, "contig" if scan.is_sorted else None, Pile(keys, sums)):
             if (
                 recipe.group_tag == "UG"
@@ -47,7 +51,7 @@ def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator
             if suspect and len(table) and "umi" in table:
                 refuse_fragments(table, source)
             suspect &= len(table) < 1000
-            yield table if options.pairs_strands or not recipe.by_position else table.drop(columns="umi")
+            yield table
 
 
 def _tally(reads: Any, keys: list[str], sums: list[str]) -> pd.DataFrame:
@@ -80,9 +84,9 @@ def _close(
     if recipe.group_tag == "MI" and not options.pairs_strands:
         table = tally(table, ["contig", "pair"], ["reads"])
     if not recipe.group_tag:
-        table = drop(table, table["umi"].isin(["", "-"]).to_numpy(), "no UMI", ledger)
+        table = drop(table, table["umi"].isin(MISSING).to_numpy(), "no UMI", ledger)
     if recipe.cell_from and (recipe.checks_cells or not recipe.group_tag):
-        table = drop(table, table["cell"].isin(["", "-"]).to_numpy(), "no cell", ledger)
+        table = drop(table, table["cell"].isin(MISSING).to_numpy(), "no cell", ledger)
     if recipe.counts_secondary:
         reads = table["reads"].where(table["read"] == "", 1)
         ledger.dropped["secondary alignment"] += int(table["reads"].sum() - reads.sum())

@@ -127,16 +127,16 @@ def _read_counts(
             molecules, ~molecules["cell"].isin(options.cells).to_numpy(), "cell not listed", ledger
         )
 
-    if options.pairs_strands and Strands.of(molecules) is Strands.NONE:
-        before = count_reads(molecules)
-        try:
+    try:
+        if options.pairs_strands and Strands.of(molecules) is Strands.NONE:
+            before = count_reads(molecules)
             strands = molecules if "pair" in molecules else mirror_pairs(molecules, options.umipair_sep)
-        except DataError as error:
-            raise source.error(str(error)) from error
-        molecules = count_pairs(strands, options.strands)
-        ledger.dropped["no partner strand"] += before - count_reads(molecules)
-    elif "umi" in molecules and "position2" not in molecules:
-        molecules = molecules.assign(**{HIDDEN: hidden_molecules(molecules)})
+            molecules = count_pairs(strands, options.strands)
+            ledger.dropped["no partner strand"] += before - count_reads(molecules)
+        elif {"umi", "reads"} <= set(molecules.columns) and "position2" not in molecules:
+            molecules = molecules.assign(**{HIDDEN: hidden_molecules(molecules)})
+    except DataError as error:
+        raise source.error(str(error)) from error
 
     keys += Strands.of(molecules).value
     table = molecules[keys].astype(dict.fromkeys(keys_of(keys), "category"))

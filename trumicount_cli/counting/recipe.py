@@ -114,7 +114,7 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
         )
 
     cell_from = options.cell_tag and _present(source, seen, options.cell_tag, "--cell-tag")
-    cell_from = cell_from or seen.first(protocol.cell_tags) or (NAME if names.has_cell else None)
+    cell_from = cell_from or protocol.cell_tag(seen) or (NAME if names.has_cell else None)
     if options.needs_cells and not cell_from:
         raise source.error(
             "found no cell barcodes in tags or read names; name them with --cell-tag or --umi-sep"

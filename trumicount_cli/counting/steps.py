@@ -6,6 +6,7 @@ import pandas as pd
 from trumicount_cli.counting.options import Ledger
 from trumicount_cli.formats.source import Source
 from trumicount_cli.tables import Mask, number_rows, tally
+from trumicount_cli.umis.collisions import MERGED
 from trumicount_cli.umis.directional import absorbing_edges, leaders, letters_of
 from trumicount_cli.umis.fragments import split_by_position
 
@@ -46,7 +47,7 @@ def merge_umis(table: pd.DataFrame, bundle_keys: list[str], *, weight: str = "re
     leader = leaders(edges, counts)
     leads = leader == np.arange(len(table))
     reads = np.bincount(leader, table["reads"], len(table)).astype(np.int64)
-    return table.assign(reads=reads).take(np.flatnonzero(leads)).reset_index(drop=True)
+    return table.assign(reads=reads, **{MERGED: True}).take(np.flatnonzero(leads)).reset_index(drop=True)
 
 
 def regroup(table: pd.DataFrame, bundle_keys: list[str]) -> pd.DataFrame:
@@ -56,8 +57,12 @@ def regroup(table: pd.DataFrame, bundle_keys: list[str]) -> pd.DataFrame:
 
 def refuse_fragments(table: pd.DataFrame, source: Source) -> None:
     if share := split_by_position(table):
+        remedy = (
+            "merge over whole genes with --per-contig, or insist with --per-position"
+            if MERGED in table
+            else "run `umi_tools group` with --per-gene, or keep these groups with --merge-umis none"
+        )
         raise source.error(
             f"{share:.0%} of the UMIs recur at another position of their gene, so grouping by position has "
-            "split molecules; run `umi_tools group` with --per-gene, or keep these groups with "
-            "--merge-umis none"
+            f"split molecules; {remedy}"
         )

@@ -21,7 +21,8 @@ def read_molecule_info(source: Source) -> Iterator[pd.DataFrame]:
         raise source.error("HDF5 cannot be read from a pipe; give the file's name")
     try:
         with h5py.File(source.path, "r") as file:
-            if "matrix" in file:
+            # Cell Ranger 2 named the matrix after its genome.
+            if "matrix" in file or any(f"{name}/indptr" in file for name in file if name not in ARRAYS):
                 raise source.error(
                     "this is Cell Ranger's matrix, without reads per UMI; give molecule_info.h5"
                 )
@@ -39,8 +40,10 @@ def read_molecule_info(source: Source) -> Iterator[pd.DataFrame]:
 def _chunks(source: Source, file: Any) -> Iterator[pd.DataFrame]:
     libraries = json.loads(np.ravel(file["library_info"][()])[0])
     expression = [at for at, library in enumerate(libraries) if library["library_type"] == "Gene Expression"]
-    if len({libraries[at].get("gem_group") for at in expression}) != 1:
-        raise source.error("it needs the gene expression of exactly one GEM well; give each run's own file")
+    if not expression:
+        raise source.error("it has no gene expression library; give a file that has one")
+    if len({libraries[at].get("gem_group") for at in expression}) > 1:
+        raise source.error("it joins several GEM wells, each with its own depth; give each run's own file")
     barcodes = file["barcodes"][:]
     genes = pd.Categorical(file["features/id"][:].astype(str))
     passed = file["barcode_info/pass_filter"][:].reshape(-1, 3)

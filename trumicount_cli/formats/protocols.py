@@ -1,5 +1,6 @@
 """Where each pipeline keeps the cell, the UMI and the gene, and how to tell which pipeline wrote a file."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -55,13 +56,19 @@ class Protocol:
     counts_secondary: bool = False
     """A read's gene may be on a secondary alignment alone."""
 
+    def cell_tag(self, seen: Evidence) -> str | None:
+        # Without a whitelist STARsolo corrects no barcode, and version 2.7.7a writes another cell's to CB.
+        unlisted = self.name == "starsolo" and re.search(r"--solocbwhitelist\s+none\b", seen.provenance)
+        return seen.first(("CR", *self.cell_tags) if unlisted else self.cell_tags)
+
 
 def _is_cellranger(seen: Evidence) -> bool:
     return seen.has("xf") or "10x_bam_to_fastq" in seen.provenance or "cellranger" in seen.provenance
 
 
 def _is_starsolo(seen: Evidence) -> bool:
-    return "--solo" in seen.provenance and not _is_cellranger(seen)
+    """Its command line often names Cell Ranger, in a path or in `--clipAdapterType CellRanger4`."""
+    return "--solo" in seen.provenance and not seen.has("xf")
 
 
 def _needs_secondary(seen: Evidence) -> bool:

@@ -1,45 +1,44 @@
-"""Short UMIs: how many molecules hide behind another's label, and whether labels were merged at all."""
+"""Short UMIs: how many molecules hide behind another's label, and whether labels were merged at all.
+
+A bundle is the UMIs of one gene in one cell, or of one position there. Its estimate rests on that bundle
+alone, so that it does not depend on how a library is cut into parts.
+"""
 
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.tables import Floats, Ints, keys_of, number_rows
+from trumicount_cli.errors import DataError
+from trumicount_cli.tables import Floats, Ints, Mask, keys_of, number_rows, sums
 from trumicount_cli.umis.directional import absorbing_edges, letters_of
 
-# Collisions are reported where they hide more than this share of a count, and more than its Poisson noise.
-MIN_BIAS = 0.03
+# Collisions are reported where they hide at least this share of a count, and at least one molecule.
+MIN_BIAS = 0.02
+# Past these, a count hardly grows with the molecules: without a merge, and with one.
+MAX_OCCUPANCY, MAX_CROWDING = 0.98, 1.3
+# Most pipelines merge.
+MERGED_ODDS = 4
+MERGED = "merged"
+"""A column that marks molecules as known to come from a directional merge."""
+# A molecule's reads are roughly negative binomial, with this shape and a mean among these depths.
+SHAPE = 3.0
+DEPTHS = np.geomspace(0.3, 1e4, 200)
 
 
 def hidden_molecules(molecules: pd.DataFrame) -> Floats:
-    """For each UMI, the further molecules that it is expected to stand for; 0 where that is negligible.
-
-    n molecules that draw from M labels use M (1 - exp(-n / M)) of them. After a directional merge a
-    UMI also takes up the neighbours that it would absorb, so M is smaller.
-    """
-    hidden = np.zeros(len(molecules))
-    bases = _bases(molecules["umi"])
-    least_space = 4.0**bases / (1 + 3 * bases)
-    if not bases or not _matters(np.array(len(molecules)), np.array(least_space)):
+    """For each UMI, the further molecules that it is expected to stand for; 0 where that is negligible."""
+    hidden, bases = np.zeros(len(molecules)), _bases(molecules["umi"])
+    if not bases or not _may_matter(np.array(len(molecules)), bases):
         return hidden
-    bundle = number_rows(molecules, keys_of(molecules))[0]
-    rows = np.flatnonzero(_matters(np.bincount(bundle), np.array(least_space))[bundle])
-    if not len(rows):
-        return hidden
-
-    crowded = molecules.take(rows)
-    bundle, reads = pd.factorize(bundle[rows])[0], crowded["reads"].to_numpy()
-    used = np.bincount(bundle)
+    keys = [*keys_of(molecules), *["place", "length"] * ("place" in molecules)]
+    bundle = number_rows(molecules, keys)[0]
+    rows = np.flatnonzero(_may_matter(np.bincount(bundle), bases)[bundle])
     # A UMI that is there twice shows that the gene was grouped in smaller bundles, which we cannot see.
-    whole = np.bincount(bundle[number_rows(crowded, [*keys_of(crowded), "umi"])[1]]) == used
-    neighbours = 3 * bases * _absorbing_share(bundle, reads)
-    edges = np.bincount(
-        bundle[absorbing_edges(bundle, letters_of(crowded["umi"]), reads)[0]], minlength=len(used)
-    )
-    merged = edges < 0.5 * neighbours * used**2 / (2 * 4.0**bases)
-    space = 4.0**bases / (1 + neighbours * merged)
-    # Past saturation there is no estimate; a nearly full space says so to `fit`.
-    share = _hidden_share(np.minimum(used / space, 0.999))
-    hidden[rows] = (share * (whole & _matters(used, space)))[bundle]
+    repeats = molecules.take(rows).duplicated([*keys, "umi"]).to_numpy()
+    rows = rows[~np.isin(bundle[rows], bundle[rows[repeats]])]
+    if len(rows):
+        bundle = pd.factorize(bundle[rows])[0]
+        share = _hidden_share(molecules.take(rows), bundle, bases)
+        hidden[rows] = (share * _matters(share, np.bincount(bundle)))[bundle]
     return hidden
 
 
@@ -59,20 +58,82 @@ def _bases(umis: "pd.Series[str]") -> int:
     return min(int(np.median([sum(map(umi.count, "ACGTN")) for umi in sample] or [0])), 64)
 
 
-def _hidden_share(occupancy: Floats) -> Floats:
-    return np.asarray(-np.log1p(-occupancy) / occupancy - 1)
+def _matters(share: Floats, used: Ints) -> Mask:
+    return np.asarray((share >= MIN_BIAS) & (share * used >= 1))
 
 
-def _matters(used: Ints, space: Floats) -> np.ndarray:
-    occupancy = np.clip(used / space, 1e-9, 0.999)
-    return np.asarray(_hidden_share(occupancy) > np.maximum(MIN_BIAS, 1 / np.sqrt(np.maximum(used, 1))))
+def _may_matter(used: Ints, bases: int) -> Mask:
+    return _matters(used * (1 + 3 * bases) / 4.0**bases, used)
 
 
-def _absorbing_share(bundle: Ints, reads: Ints) -> Floats:
-    """For each bundle, the share of pairs of UMIs in which one has the reads to absorb the other."""
+def _hidden_share(molecules: pd.DataFrame, bundle: Ints, bases: int) -> Floats:
+    """For each bundle, the hidden molecules per UMI."""
+    reads, labels = molecules["reads"].to_numpy(), 4.0**bases
+    used, singles, total = np.bincount(bundle), sums(bundle, reads == 1), sums(bundle, reads)
+    solid, solid_pairs = used - singles, _absorbing_pairs(bundle, reads)
+
+    def neighbours(singles: Floats) -> Floats:
+        """The pairs in which one UMI would absorb the other, had the labels been left as drawn."""
+        pairs = solid_pairs + singles * solid + singles * np.maximum(singles - 1, 0) / 2
+        return np.asarray(pairs * 3 * bases / labels)
+
+    # Single reads beyond what the depth explains are phantoms, which hide no molecule.
+    true_singles = np.minimum(singles, used * _single_share(total / used))
+    true = solid + true_singles
+    crowding = true / labels + 2 * neighbours(true_singles) / true
+
+    parents, children = absorbing_edges(bundle, letters_of(molecules["umi"]), reads)
+    edges = sums(bundle[parents], np.where(reads[parents] == reads[children], 0.5, 1), len(used))
+    merged = _chance_merged(edges, neighbours(singles), crowding)
+    # Far past saturation a merge leaves no trace, so what is known of it must count too.
+    crowded = ((merged > 0.99) | (MERGED in molecules)) & (crowding > MAX_CROWDING)
+    _refuse_saturated(molecules, bundle, bases, used > MAX_OCCUPANCY * labels, crowded)
+
+    # n molecules use M (1 - exp(-n / M)) of M labels. After a merge a UMI also takes up the labels that it
+    # would absorb; the first term follows from that, and the second is fitted to simulations.
+    crowding = np.minimum(crowding, MAX_CROWDING)
+    per_umi = merged * np.exp(crowding / 2 + 0.4 * crowding**2)
+    per_umi -= (1 - merged) * np.log1p(-true / labels) * labels / true
+    # A shared UMI has the reads of all its molecules, so `fit` will see too great a depth and too little loss.
+    return np.asarray(per_umi * _detection(total / true) / _detection(total / true / per_umi) - 1)
+
+
+def _absorbing_pairs(bundle: Ints, reads: Ints) -> Floats:
+    """For each bundle, the pairs in which one UMI has the reads to absorb another that has several."""
     span = 2 * int(reads.max())
     ranked = np.sort(bundle * span + reads)
-    used = np.bincount(bundle)
-    absorbers = np.cumsum(used)[bundle] - np.searchsorted(ranked, bundle * span + 2 * reads - 1)
-    singles = np.bincount(bundle, reads == 1)
-    return np.asarray((2 * np.bincount(bundle, absorbers) - singles**2) / used**2)
+    ends = np.cumsum(np.bincount(bundle))[bundle]
+    return sums(bundle, (ends - np.searchsorted(ranked, bundle * span + 2 * reads - 1)) * (reads > 1))
+
+
+def _chance_merged(edges: Floats, by_chance: Floats, crowding: Floats) -> Floats:
+    """A merge leaves few UMIs that could absorb a neighbour: those that gained the reads for it by merging."""
+    left = np.minimum(0.03 + 0.3 * crowding, 0.75)
+    log_odds = np.log(MERGED_ODDS) + edges * np.log(left) + by_chance * (1 - left)
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+def _detection(reads_per_umi: Floats) -> Floats:
+    """The share of molecules that have a read, if those have this many on average."""
+    detected = 1 - (1 + DEPTHS / SHAPE) ** -SHAPE
+    return np.interp(reads_per_umi, DEPTHS / detected, detected)
+
+
+def _single_share(reads_per_umi: Floats) -> Floats:
+    detected = _detection(reads_per_umi)
+    return np.asarray(reads_per_umi * (1 - detected) ** (1 + 1 / SHAPE))
+
+
+def _refuse_saturated(molecules: pd.DataFrame, bundle: Ints, bases: int, full: Mask, crowded: Mask) -> None:
+    for number in np.flatnonzero(full | crowded)[:1]:
+        umis = molecules[bundle == number]
+        where = " in ".join(f"{key} {umis[key].iloc[0]}" for key in reversed(keys_of(umis)))
+        cause, remedy = (
+            (f"it uses {len(umis):,} of the {4**bases:,} labels", "")
+            if full[number]
+            else ("merging has joined most of its molecules", "count the raw UMIs with --merge-umis none, ")
+        )
+        raise DataError(
+            f"{where} saturates the {bases}-base UMIs: {cause}, so no count can be estimated; "
+            f"{remedy}group by position (--per-position) if copies share theirs, or leave out its reads"
+        )

@@ -1,0 +1,47 @@
+"""The built-in directional merge against `umi_tools group`: time, agreement and memory."""
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.reading import make_inputs
+from benchmarks.setting import Setting
+from benchmarks.timing import race, run, tool
+from trumicount_cli.simulate.library import spell
+
+CROWD = 1_000_000
+
+
+def main(setting: Setting) -> None:
+    umicount = [tool("trumi"), "umicount", "--quiet"]
+    _against_umi_tools(umicount, setting)
+    _one_large_gene(umicount, setting)
+
+
+def _against_umi_tools(umicount: list, setting: Setting) -> None:
+    make_inputs(setting.cache)
+    raw, groups, ours, theirs = (
+        setting.cache / name for name in ("raw.bam", "merging.groups.tsv", "merged.tsv", "grouped.tsv")
+    )
+    # It writes no BAM here, which is the least work that gives the groups.
+    slow = run([tool("umi_tools"), "group", "-I", raw, "--per-gene", "--gene-tag=XT", "--group-out", groups])
+    commands = {f"--threads {n}": [*umicount, f"--threads={n}", raw, "-o", ours] for n in (1, 2)}
+    for name, fast in race(commands, rounds=setting.rounds).items():
+        print(
+            f"umicount {name}: {slow.seconds / fast.seconds:.1f} times as fast as umi_tools group (target at "
+            f"least 8, with 2); {fast.seconds:.2f} s against {slow.seconds:.1f} s; "
+            f"{fast.megabytes:.0f} MB against {slow.megabytes:.0f} MB"
+        )
+    run([*umicount, groups, "-o", theirs])
+    groups.unlink()
+    found, expected = (pd.read_csv(path, sep="\t").groupby("gene")["umis"].sum() for path in (ours, theirs))
+    differing = np.count_nonzero(found.sub(expected, fill_value=0))
+    print(f"{differing} of {len(expected):,} genes differ (target 0); {expected.sum():,} molecules")
+
+
+def _one_large_gene(umicount: list, setting: Setting) -> None:
+    rng, path = np.random.default_rng(1), setting.cache / "one_gene.tsv"
+    umis = spell(rng.choice(4**12, CROWD, replace=False), 12)
+    table = pd.DataFrame({"gene": "G", "umi": umis, "reads": rng.geometric(0.25, CROWD)})
+    table.to_csv(path, sep="\t", index=False)
+    took = race({"": [*umicount, "--merge-umis=directional", path]}, rounds=setting.rounds)[""]
+    print(f"One gene of {CROWD:,} UMIs: {took.seconds:.1f} s (target: seconds); {took.megabytes:.0f} MB")
