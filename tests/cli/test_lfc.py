@@ -40,7 +40,43 @@ def test_files_and_one_table_give_the_same_bytes(trumi):
 
 def test_suspect_pairs_get_a_warning(trumi):
     assert "warning: only some tables are corrected" in trumi("lfc", "fit", "b").err
-    assert "share only 0 gene names (compare x and x.1)" in trumi("lfc", "a", "-", stdin=b"x.1\t3\n").err
+    Path("many").write_text("".join(f"g{n}\t3\n" for n in range(20)) + "x\t1\n")
+    others = "".join(f"g{n}.1\t3\n" for n in range(20)) + "x\t1\n"
+    assert (
+        "share only 1 gene names (compare g0 and g0.1)"
+        in trumi("lfc", "many", "-", stdin=others.encode()).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "line"),
+    [
+        ("a b", "one library against one: the intervals cover sampling noise alone"),
+        ("a,a2 b --pool", "--pool: the intervals cover sampling noise alone"),
+        ("a,a2 b", "the intervals cover the variation between replicates"),
+    ],
+)
+def test_a_line_says_what_the_intervals_cover(trumi, arguments, line):
+    assert line in trumi("lfc", *arguments.split()).err
+
+
+def test_control_genes_and_a_prior_of_ones_own(trumi):
+    Path("controls").write_text("gene\ny\n")
+    table = trumi("lfc", "a", "b", "--normalize-genes", "controls", "--pseudocounts", "2,1").table
+    assert table["lfc"].tolist() == pytest.approx(np.log2([32, 12 / 7, 2 / 5]) - np.log2(10 / 6), abs=1e-6)
+
+
+def test_local_counts(trumi):
+    Path("c").write_text("gene\tposition\tcount\nx\tp\t8\nx\t01\t2\ny\tp\t2\n")
+    Path("d").write_text("gene\tposition\tcount\ny\tp\t8\nx\t1\t2\nx\tp\t2\n")
+    result = trumi("lfc", "c,d", "d,c", "--summary", "s.json")
+    summary = json.loads(Path("s.json").read_text())
+    assert (summary["downsample"], summary["hellinger"][0]["pairs"]) == ("max", [["c", "d"], ["d", "c"]])
+    result = trumi("lfc", "c", "d", "--local", "local.tsv")
+    assert result.table[["a", "b"]].to_numpy().tolist() == [[2, 1.25], [0.25, 1]]
+    rows = [line.split("\t")[:4] for line in Path("local.tsv").read_text().splitlines()]
+    assert list(map(" ".join, rows)) == ["gene position a b", "x 01 2 0", "x 1 0 2", "x p 8 2", "y p 2 8"]
+    assert trumi("lfc", "c", "a").error().startswith("a has no positions")
 
 
 @pytest.mark.parametrize(
@@ -50,6 +86,11 @@ def test_suspect_pairs_get_a_warning(trumi):
         ("a, b", 2, "single commas"),
         ("a b -o b", 2, "both an input and an output"),
         ("a b --level 95", 2, "--level"),
+        ("a b --expect 1,1", 2, "give 3 values"),
+        ("a b --prior weak --pseudocounts 1,1", 2, "keep one"),
+        ("a b --local l -o out", 1, "no positions"),
+        ("a b --downsample max -o out", 1, "a has no positions"),
+        ("a2 b -o out", 1, "a2 and b have no gene in common"),
         ("a missing -o out", 1, "missing: No such file"),
         ("all b -o out", 1, "--table"),
         ("--table all a c -o out", 1, "choose from a, a2, b"),

@@ -50,10 +50,10 @@ def test_swapping_the_samples_flips_the_sign(prior):
     np.testing.assert_array_equal(forward[ESTIMATES], -back[["lfc", "lfc.upper", "lfc.lower", "lfc.mean"]])
 
 
-def test_replicates_and_repeated_rows_are_summed():
+def test_pooled_replicates_and_repeated_rows_are_summed():
     first, second, b = counts(x=3, y=5), counts(y=2, z=1), counts(x=9, y=9)
     whole = by_gene(counts(x=3, y=7, z=1), b)
-    pd.testing.assert_frame_equal(by_gene([first, second], b), whole)
+    pd.testing.assert_frame_equal(by_gene([first, second], b, pool=True), whole)
     pd.testing.assert_frame_equal(by_gene(pd.concat([first, second]), b), whole)
 
 
@@ -124,7 +124,64 @@ def test_bad_tables_are_refused(a, message):
         fold_changes(a, counts(x=1))
 
 
-@pytest.mark.parametrize("option", [{"level": 1}, {"prior": "flat"}, {"normalize": "tmm"}])
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"level": 1},
+        {"prior": "flat"},
+        {"normalize": "tmm"},
+        {"downsample": "mean"},
+        {"pseudocounts": (1, -1)},
+        {"pseudocounts": (1,)},
+        {"expect": (0, 0, 0.5)},
+        {"expect": (0, 1, 90)},
+        {"expect": (np.nan, 1, 0.5)},
+        {"expect": (0, 30, 0.001)},
+        {"prior": "weak", "expect": (0, 1, 0.5)},
+        {"normalize": "none", "normalize_genes": ["x"]},
+    ],
+)
 def test_bad_options_are_refused(option):
-    with pytest.raises(OptionError, match=str(*option.values())):
+    with pytest.raises(OptionError, match=f"--{next(iter(option))}"):
         fold_changes(counts(x=1), counts(x=1), **option)
+
+
+def test_tables_without_a_common_gene_are_refused():
+    with pytest.raises(DataError, match=r"A and B2 have no gene in common \(compare x and X\)"):
+        fold_changes(counts(x=1), [counts(x=1), counts(X=1)])
+
+
+@pytest.mark.parametrize(
+    ("options", "constant"),
+    [
+        ({}, np.log2(1020 / 30)),
+        ({"normalize": "median"}, 2),
+        ({"normalize_genes": ["x", "y", "absent"]}, np.log2(3)),
+        ({"normalize": "median", "normalize_genes": {"x", "y"}}, 1.5),
+    ],
+)
+def test_normalizations(options, constant):
+    result = fold_changes(counts(x=20, y=40, z=960), counts(x=10, y=10, z=10), **options)
+    assert result.normalization == pytest.approx(constant)
+
+
+def test_small_counts_do_not_bias_the_median():
+    random = np.random.default_rng(3)
+    rates = random.lognormal(-1, 2, 20_000)
+    a, b = (pd.DataFrame({"gene": range(len(rates)), "count": random.poisson(n * rates)}) for n in (8, 1))
+    assert fold_changes(a, b, normalize="median").normalization == pytest.approx(3, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("genes", "message"), [(["w"], "no control gene"), (["y"], "control count of B is 0")]
+)
+def test_useless_control_genes_are_refused(genes, message):
+    with pytest.raises(DataError, match=message):
+        fold_changes(counts(x=1, y=1), counts(x=1), normalize_genes=genes)
+
+
+def test_an_uncertain_loss_widens_the_interval_and_leaves_the_estimate():
+    a, b = fitted(x=(10**6, 0.5)), fitted(x=(10**6, 0.75))
+    table = by_gene(a.assign(**{"loss.sd": 0.15}), b.assign(**{"loss.sd": 0.1}), normalize="none")
+    half = 1.96 * np.hypot(0.3, 0.4) / np.log(2)
+    assert table.loc["x", ESTIMATES].tolist() == pytest.approx([-1, -1 - half, -1 + half, -1], abs=1e-3)

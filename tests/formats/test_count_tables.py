@@ -12,6 +12,8 @@ ONE_SAMPLE = {
     "umi_tools per cell": "gene\tcell\tcount\nx\tAC\t4\nx\tGT\t3\ny\tAC\t20\n",
     "featureCounts": FEATURE_COUNTS + "a.bam\nx\t1\t5\t9\t+\t5\t7\ny\t1;1\t5;20\t9;30\t-;-\t16\t20.00\n",
     "htseq": "x\t7\ny\t20\n__no_feature\t99\n__ambiguous\t1\n",
+    "localcount": "gene\tposition\tcount\nx\t1:+:5\t4\nx\t1:+:9\t3\ny\t2:-:5\t20\n",
+    "position as an annotation": "gene,position,liver\nx,500,7\ny,900,20\n",
     "old htseq": "x\t7\ny\t20\nno_feature\t99\n",
     "htseq with attributes": "x\t\tchr1\t7\ny\tY\tchr2\t20\n__no_feature\t\t\t99\n",
     "STAR unstranded": STAR + "x\t7\t3\t4\ny\t20\t11\t9\n",
@@ -86,6 +88,8 @@ def test_a_fit_table_keeps_observed_counts_and_rates(saved):
     header = "gene n.umis n.tot efficiency depth loss n.obs n.tot.lower n.tot.upper loss.sd phantom.rate\n"
     table = read_counts(saved((header + "x 10 18 0.5 2 0.5 10 NA NA NA 0.1\n").replace(" ", "\t")))
     assert table.to_dict("records") == [{"gene": "x", "n.umis": 10, "loss": 0.5, "phantom.rate": 0.1}]
+    table = read_counts(saved((header + "x 10 18 0.5 2 0.5 10 9 30 0.2 0.1\n").replace(" ", "\t")))
+    assert table["loss.sd"].tolist() == [0.2]
 
 
 @pytest.mark.parametrize(
@@ -107,6 +111,8 @@ def test_a_fit_table_keeps_observed_counts_and_rates(saved):
         ("gene\tn.umis\tloss\nx\t1.306\t0,1\n", "line 2: 'n.umis' is not whole"),
         ("x\tNaN\ny\t2\n", "line 1: 'column 2' is missing"),
         ("id,s\nx,#DIV/0!\ny,2\n", "line 2: 's' is '#DIV/0!'"),
+        ("gene\tposition\tcount\nx\t\t1\n", "line 2: the position is missing"),
+        ('gene,position,count\nx,p,1\nx,"p\tq",1\n', "line 3: the position holds a tab"),
         ("gene\nx\ny\n", "only one column"),
         ("gene\ts\nx\tmany\ny\t2\n", "line 2: 's' is 'many'"),
         ("x\t1\ny\t-2\n", "line 2: 'column 2' is negative"),

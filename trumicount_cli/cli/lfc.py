@@ -31,7 +31,10 @@ Examples:
     "[default: weak]",
 )
 @click.option(
-    "--pseudocounts", type=options.Listed(options.Number(0), 2), metavar="A,B", help="A prior: add these counts."
+    "--pseudocounts",
+    type=options.Listed(options.Number(0), 2),
+    metavar="A,B",
+    help="A prior: add these counts.",
 )
 @click.option(
     "--expect",

@@ -33,10 +33,11 @@ class Betas:
         return np.asarray(np.sum(self.weights * self._means(), axis=0) / LN2)
 
     def mode(self) -> Floats:
-        """Climbs from the highest component. Each step is the mode of the components that matter there."""
+        """Climbs from the best of the components' modes. Each step is the mode of the components that matter there."""
         scale = self._log_scale()
         peaks = np.log(self.alpha / self.beta)
-        highest = np.argmax(scale + _log_kernel(self.alpha, self.beta, peaks), axis=0)
+        densities = [np.exp(scale + _log_kernel(self.alpha, self.beta, peak)).sum(axis=0) for peak in peaks]
+        highest = np.argmax(densities, axis=0)
         odds, moving = np.take_along_axis(peaks, highest[None], 0)[0], np.arange(peaks.shape[1])
         for _ in range(MAX_STEPS):
             alpha, beta = self.alpha[:, moving], self.beta[:, moving]
@@ -106,7 +107,7 @@ def distribution(alpha: Floats, beta: Floats, odds: Floats) -> Floats:
     chance = special.betainc(
         np.where(far, beta, alpha), np.where(far, alpha, beta), special.expit(np.where(far, -odds, odds))
     )
-    return np.where(far, 1 - chance, chance)
+    return np.asarray(np.where(far, 1 - chance, chance))
 
 
 def _log_kernel(alpha: Floats, beta: Floats, odds: Floats) -> Floats:

@@ -14,7 +14,7 @@ from trumicount_cli.foldchange.options import CompareOptions
 from trumicount_cli.foldchange.positions import Positions
 from trumicount_cli.foldchange.priors import posterior
 from trumicount_cli.foldchange.sides import Side, whole_if_possible
-from trumicount_cli.tables import Floats, Ints, sort_rows, sums
+from trumicount_cli.tables import Floats, Ints, sums
 
 SUMMED_UP_TO = 1000
 """With more reads on both sides, the predictive distribution is as good as normal."""
@@ -22,9 +22,14 @@ RESAMPLED_GENES = 50_000
 
 
 def local_table(
-    genes: "pd.Categorical[str]", positions: Positions, in_a: int, normalizer: Normalizer, options: CompareOptions
+    genes: "pd.Categorical[str]",
+    positions: Positions,
+    in_a: int,
+    normalizer: Normalizer,
+    options: CompareOptions,
 ) -> pd.DataFrame:
     """Each position's fold change and check, from its reads summed over replicates and not downsampled."""
+    positions = positions.sorted()
     if options.prior == "empirical":
         options = replace(options, prior="weak")
     pair = np.array([positions.counts[:in_a].sum(axis=0), positions.counts[in_a:].sum(axis=0)])
@@ -50,7 +55,7 @@ def local_table(
         "p.predictive": below + at / 2,
         "p.uniform": uniformity(drawn, positions.gene)[positions.gene],
     }
-    return sort_rows(pd.DataFrame(table, copy=False), ["gene", "position"])
+    return pd.DataFrame(table, copy=False)
 
 
 def predictive(pair: Floats, alpha: Floats, beta: Floats) -> tuple[Floats, Floats]:
@@ -102,7 +107,10 @@ def _distance(a: Side, b: Side, two: list[int], normalizer: Normalizer) -> dict[
     shifts = np.log2(a.detection[two] / b.detection[two]) + constants
     seen = np.all(a.counts[two] + b.counts[two] >= 1, axis=0)
     in_a, in_b, shifts = a.counts[two][:, seen], b.counts[two][:, seen], shifts[:, seen]
-    figures: dict[str, object] = {"pairs": [[a.names[pair], b.names[pair]] for pair in two], "genes": seen.sum()}
+    figures: dict[str, object] = {
+        "pairs": [[a.names[pair], b.names[pair]] for pair in two],
+        "genes": int(seen.sum()),
+    }
     if not seen.any():
         return figures
     shifts = shifts - shifts.mean(axis=0)
@@ -111,10 +119,17 @@ def _distance(a: Side, b: Side, two: list[int], normalizer: Normalizer) -> dict[
         """Each posterior is moved to the pairs' mean shift, and keeps its width."""
         alpha, beta = in_a + 1, in_b + 1
         alpha, beta = shapes(np.log2(alpha / beta) - shifts, alpha * beta / (alpha + beta))
-        return float(hellinger((alpha[..., 0, :], beta[..., 0, :]), (alpha[..., 1, :], beta[..., 1, :])).mean())
+        return float(
+            hellinger((alpha[..., 0, :], beta[..., 0, :]), (alpha[..., 1, :], beta[..., 1, :])).mean()
+        )
 
     odds = np.exp2(shifts) * (in_a.sum(axis=0) + 0.5) / (np.sum(in_b * np.exp2(shifts), axis=0) + 0.5)
     totals = np.round(in_a + in_b).astype(np.int64)
     rounds = RESAMPLED_GENES // seen.sum() + 1
-    drawn = np.random.default_rng(0).binomial(totals, odds / (1 + odds), (rounds, *totals.shape)).astype(float)
-    return figures | {"observed": mean_distance(in_a, in_b), "resampled": mean_distance(drawn, totals - drawn)}
+    drawn = (
+        np.random.default_rng(0).binomial(totals, odds / (1 + odds), (rounds, *totals.shape)).astype(float)
+    )
+    return figures | {
+        "observed": mean_distance(in_a, in_b),
+        "resampled": mean_distance(drawn, totals - drawn),
+    }

@@ -64,7 +64,7 @@ class FoldChanges:
         if self.library_factors is not None:
             names = self.sides[0].names + self.sides[1].names
             figures["library.factors"] = dict(zip(names, self.library_factors.tolist(), strict=True))
-        if distances := replicate_distances(*self.sides, self.normalizer):
+        if distances := replicate_distances(*self.sides, self.normalizer.for_replicates()):
             figures["hellinger"] = distances
         return figures
 
@@ -114,8 +114,14 @@ def fold_changes(
     constant = normalizer.log_ratio(*(side.molecules.sum(axis=0) for side in sides))
     evidence, library_factors = _evidence(sides, constant, normalizer, pool)
     fitted = posterior(evidence, options)
-    counts = {name: whole_if_possible(side.counts.sum(axis=0)) for name, side in zip("ab", sides, strict=True)}
-    covers = {"sampling": True, "replicates": library_factors is not None, "loss": libraries.detection_sd.any()}
+    counts = {
+        name: whole_if_possible(side.counts.sum(axis=0)) for name, side in zip("ab", sides, strict=True)
+    }
+    covers = {
+        "sampling": True,
+        "replicates": library_factors is not None,
+        "loss": libraries.detection_sd.any(),
+    }
     changes = FoldChanges(
         table=pd.DataFrame({"gene": genes, **counts, **_estimates(fitted, evidence, level)}),
         normalization=constant,
@@ -173,7 +179,9 @@ def _evidence(
         return evidence, None
     found = scatter(np.vstack([side.counts for side in sides]), np.vstack(exposure), len(shares[0]))
     variance = evidence.variance + found.variance
-    return replace(evidence, a=found.a, b=found.b, variance=variance, doubt=found.doubt), found.library_factors
+    return replace(
+        evidence, a=found.a, b=found.b, variance=variance, doubt=found.doubt
+    ), found.library_factors
 
 
 def _estimates(fitted: Posterior, evidence: Evidence, level: float) -> dict[str, Floats]:

@@ -34,7 +34,9 @@ RULES: dict[Rule, Callable[[Floats], Floats]] = {
 """Each takes and gives an array of two libraries by positions."""
 
 
-def downsampled(positions: Positions, in_a: int, rule: Rule, normalizer: Normalizer, names: list[str]) -> Floats:
+def downsampled(
+    positions: Positions, in_a: int, rule: Rule, normalizer: Normalizer, names: list[str]
+) -> Floats:
     """Libraries by genes. A library that has several partners gets the mean of its results."""
     libraries, genes = len(positions.counts), positions.gene_count
     totals, turns = np.zeros((libraries, genes)), np.zeros((libraries, 1))
@@ -78,7 +80,9 @@ def _at_equal_depth(pair: Floats, share: float, rule: Callable[[Floats], Floats]
     for kept in range(int(min(deep.max(initial=0), MOST_THINNED_READS)) + 1):
         lost = np.maximum(reads - kept, 0)
         ways = -np.log1p(reads) - special.betaln(kept + 1, lost + 1)
-        chance = np.exp(ways + kept * np.log(share) + lost * np.log1p(-share), where=reads >= kept, out=0 * reads)
+        chance = np.exp(
+            ways + kept * np.log(share) + lost * np.log1p(-share), where=reads >= kept, out=0 * reads
+        )
         mean += chance[of_pair] * rule(np.array([np.full_like(shallow, kept), shallow]))
     result[:, thinned] = mean
     return result

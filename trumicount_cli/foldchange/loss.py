@@ -5,8 +5,12 @@ import pandas as pd
 
 from trumicount_cli.tables import Floats, Ints, sums
 
+# `loss.sd` leaves out the error of the phantoms and of the model. Where a gene's correction departs from
+# the typical one, which the normalization takes care of, these shares of the difference are doubted.
 PHANTOM_DOUBT = 0.5
-"""`fit` gives no error for the share of phantoms. This much of the log correction stands in for it."""
+LOSS_DOUBT = 0.1
+MAX_ERROR = 3
+"""In natural logs. Beyond it, an interval says no more than that nothing is known."""
 
 
 def row_rates(table: pd.DataFrame) -> Floats:
@@ -24,8 +28,6 @@ def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Flo
         return np.ones(size), np.zeros(size)
     table, genes, rates = table[known], genes[known], rates[known]
     observed = table["n.umis"].to_numpy(float)
-    of_loss = _optional(table, "loss.sd") / (1 - table["loss"].to_numpy(float))
-    errors = np.hypot(np.nan_to_num(of_loss), PHANTOM_DOUBT * np.log1p(-_optional(table, "phantom.rate")))
     # Rows weigh by their molecules, or equally where the gene has none. A gene's cells err together.
     weights = np.where(sums(genes, observed)[genes] > 0, observed / rates, 1)
     total = sums(genes, weights, size)
@@ -36,7 +38,19 @@ def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Flo
         means = sums(genes, weights * values, size) / np.where(listed, total, 1)
         return np.where(listed, means, np.median(means[listed]))
 
-    return per_gene(rates), per_gene(errors)
+    def departure(values: Floats) -> Floats:
+        means = per_gene(values)
+        return np.asarray(means - np.median(means))
+
+    if "loss.sd" not in table:
+        return per_gene(rates), np.zeros(size)
+    loss = table["loss"].to_numpy(float)
+    errors = [
+        per_gene(np.nan_to_num(table["loss.sd"].to_numpy(float)) / (1 - loss)),
+        PHANTOM_DOUBT * departure(np.log1p(-_optional(table, "phantom.rate"))),
+        LOSS_DOUBT * departure(loss / (1 - loss)),
+    ]
+    return per_gene(rates), np.minimum(np.linalg.norm(errors, axis=0), MAX_ERROR)
 
 
 def _optional(table: pd.DataFrame, name: str) -> Floats:

@@ -14,4 +14,4 @@ def learn_weights(log_likelihood: Floats, prior_genes: Floats) -> Floats:
     for _ in range(STEPS):
         weights = weights * (likelihood @ (1 / (weights @ likelihood))) + prior_genes
         weights /= weights.sum()
-    return weights
+    return np.asarray(weights)

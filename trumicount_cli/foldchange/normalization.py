@@ -8,6 +8,10 @@ from trumicount_cli.errors import DataError
 from trumicount_cli.foldchange.options import Normalization
 from trumicount_cli.tables import Floats, Mask
 
+MEDIAN_MIN_COUNT = 10
+"""Expected in the smaller library."""
+MEDIAN_MIN_GENES = 20
+
 
 @dataclass(frozen=True)
 class Normalizer:
@@ -29,13 +33,20 @@ class Normalizer:
             return float(np.log2(a.sum()) - np.log2(b.sum()))
         if not (both := (a > 0) & (b > 0)).any():
             raise DataError(f"no {kind}gene has counts in both {' and '.join(names)}; use --normalize ml")
+        # The ratios of small counts take few values, and lean towards the library that is seldom 0.
+        large = both & ((a + b) * min(a.sum(), b.sum()) / (a.sum() + b.sum()) >= MEDIAN_MIN_COUNT)
+        both = large if large.sum() >= MEDIAN_MIN_GENES else both
         return float(np.median(np.log2(a[both]) - np.log2(b[both])))
 
+    def for_replicates(self) -> "Normalizer":
+        """Replicates differ in size even if the sides need no scaling."""
+        return Normalizer("ml") if self.method == "none" else self
+
     def shares(self, libraries: Floats, names: list[str]) -> Floats:
-        """Each replicate's share of its side. Replicates differ in size even if the sides need no scaling."""
+        """Each replicate's share of its side."""
         if len(libraries) == 1:
             return np.ones(1)
-        normalizer = Normalizer("ml") if self.method == "none" else self
+        normalizer = self.for_replicates()
         pooled = libraries.sum(axis=0)
         pairs = zip(libraries, names, strict=True)
         sizes = np.exp2([normalizer.log_ratio(counts, pooled, (name, "its side")) for counts, name in pairs])

@@ -21,11 +21,12 @@ WEAK_PSEUDOCOUNT = 0.5
 MIN_INFORMATION, MAX_INFORMATION = 0.01, 1e10
 
 # The empirical prior's components, as (centre, information). Those off centre allow for skew.
+OFF_CENTRE = [(0.3, 40), (0.7, 15), (1.3, 8), (2.2, 3), (4, 1), (7, 0.5)]
 COMPONENTS = np.array(
     [(0, information) for information in (0.1, 0.3, 1, 3, 10, 40, 200)]
-    + [(sign * centre, information) for centre, information in [(0.5, 10), (1.5, 3), (4, 0.7)] for sign in (-1, 1)]
+    + [(sign * centre, information) for centre, information in OFF_CENTRE for sign in (-1, 1)]
 )
-COUNT_BANDS = 2.0 ** np.arange(1, 13, 1.5)
+COUNT_BANDS = (4, 30, 300)
 PRIOR_GENES = 50
 
 
@@ -85,7 +86,9 @@ def information_for(centre: Floats, tolerance: float, certainty: float) -> Float
 
     low, high = np.full_like(centre, MIN_INFORMATION), np.full_like(centre, MAX_INFORMATION)
     if np.any(too_sure(low) > 0):
-        raise OptionError("--expect gives a prior too wide to compute; lower the tolerance, or be more certain")
+        raise OptionError(
+            "--expect gives a prior too wide to compute; lower the tolerance, or be more certain"
+        )
     for _ in range(45):
         middle = np.sqrt(low * high)
         above = too_sure(middle) > 0

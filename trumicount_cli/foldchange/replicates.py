@@ -109,7 +109,9 @@ def scatter(counts: Floats, exposure: Floats, in_a: int) -> Scatter:
         rate, weights = libraries.fit(side, dispersion)
         totals.append(rate * exposure[side].sum(axis=0))
         variance += libraries.variance(side, dispersion, weights)
-    return Scatter(totals[0], totals[1], variance, factor_variance * (variance / factor) ** 2, factors)
+    # A library's quirks move many genes at once, so the trend too rests on few degrees of freedom.
+    doubt = variance**2 * (factor_variance / factor**2 + 2 / (len(counts) - 2))
+    return Scatter(totals[0], totals[1], variance, doubt, factors)
 
 
 def _learn_trend(libraries: _Libraries, abundance: Floats) -> tuple[Floats, Floats, Floats]:
@@ -117,7 +119,8 @@ def _learn_trend(libraries: _Libraries, abundance: Floats) -> tuple[Floats, Floa
     count = max(len(abundance) // GENES_PER_BIN, 1)
     bins = np.arange(len(abundance))[::-1] * count // len(abundance)
     knots = sums(bins, abundance) / np.bincount(bins)
-    trend, factors = np.full(count, 0.05), np.ones(len(libraries.counts))
+    trend: Floats = np.full(count, 0.05)
+    factors: Floats = np.ones(len(libraries.counts))
     for turn in range(2 * ROUNDS):
         residuals = libraries.residuals(factors[:, None] * trend[bins])
         free = residuals.sampling + residuals.beyond

@@ -54,7 +54,7 @@ def number_genes(tables: Sequence[pd.DataFrame]) -> tuple["pd.Categorical[str]",
     own = [pd.factorize(table["gene"]) for table in tables]
     codes, names = pd.factorize(pd.concat([pd.Series(names).astype("str") for _, names in own]), sort=True)
     parts = np.split(codes, np.cumsum([len(names) for _, names in own[:-1]]))
-    rows = [part[numbers] for part, (numbers, _) in zip(parts, own, strict=True)]
+    rows: list[Ints] = [part[numbers] for part, (numbers, _) in zip(parts, own, strict=True)]
     return pd.Categorical.from_codes(np.arange(len(names)), names), rows
 
 
@@ -68,7 +68,9 @@ def line_up(
     counts, detection, detection_sd = np.zeros((3, len(tables), len(genes)))
     for at, (table, numbers) in enumerate(zip(tables, rows, strict=True)):
         counts[at] = sums(numbers, _counts(table), len(genes))
-        detection[at], detection_sd[at] = gene_rates(table, numbers, len(genes)) if _is_fitted(table) else (1, 0)
+        detection[at], detection_sd[at] = (
+            gene_rates(table, numbers, len(genes)) if _is_fitted(table) else (1, 0)
+        )
     return Side(names, counts, detection, detection_sd)
 
 
