@@ -44,6 +44,6 @@ def main(setting: Setting) -> None:
         print(f"--merge-umis {merge}: mean error in % (uncorrected) at {loads} molecules per label")
         for name, design in DESIGNS.items():
             for bases in (5, 6):
-                chosen = replace(design, genes=300, umi_length=bases, seed=bases)
+                chosen = replace(design, genes=300, umi_length=bases, seed=10 + bases)
                 means = 100 * errors(chosen, merge, setting.cache / "short.tsv").groupby("molecules").mean()
                 print(f"  {name}, {bases} bases:", *(f"{a:+.0f} ({b:+.0f})" for a, b in means.to_numpy()))

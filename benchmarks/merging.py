@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pysam
 
 from benchmarks.reading import make_inputs
 from benchmarks.setting import Setting
@@ -14,6 +15,7 @@ CROWD = 1_000_000
 def main(setting: Setting) -> None:
     umicount = [tool("trumi"), "umicount", "--quiet"]
     _against_umi_tools(umicount, setting)
+    _memory(umicount, setting)
     _one_large_gene(umicount, setting)
 
 
@@ -36,6 +38,13 @@ def _against_umi_tools(umicount: list, setting: Setting) -> None:
     found, expected = (pd.read_csv(path, sep="\t").groupby("gene")["umis"].sum() for path in (ours, theirs))
     differing = np.count_nonzero(found.sub(expected, fill_value=0))
     print(f"{differing} of {len(expected):,} genes differ (target 0); {expected.sum():,} molecules")
+
+
+def _memory(umicount: list, setting: Setting) -> None:
+    raw, part = setting.cache / "raw.bam", setting.cache / "five_contigs.bam"
+    pysam.view("-b", "-1", "-o", str(part), str(raw), *(f"chr{n}" for n in range(1, 6)), catch_stdout=False)
+    few, many = (run([*umicount, path]).megabytes for path in (part, raw))
+    print(f"Memory: {few:.0f} MB for 5 contigs, {many:.0f} MB for 20 (target: follows the largest contig)")
 
 
 def _one_large_gene(umicount: list, setting: Setting) -> None:

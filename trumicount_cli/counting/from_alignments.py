@@ -17,6 +17,7 @@ from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.formats.grouped import SPANS_CELLS
 from trumicount_cli.formats.source import Source
 from trumicount_cli.tables import run_starts, tally
+from trumicount_cli.umis.collisions import MERGED
 from trumicount_cli.umis.pile import Pile, whole_runs
 
 log = logging.getLogger(__name__)
@@ -96,7 +97,7 @@ def _close(
             table, _bundle_keys(recipe), weight="alignments" if "alignments" in table else "reads"
         )
         table = table[table["reads"] > 0]
-    return table
+    return table.assign(**{MERGED: False}) if recipe.left_raw else table
 
 
 def _checking_order(tables: Iterator[pd.DataFrame], source: Source, contigs: int) -> Iterator[pd.DataFrame]:

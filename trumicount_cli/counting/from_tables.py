@@ -10,7 +10,7 @@ from trumicount_cli.counting.steps import count_reads, regroup
 from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.molecules import MoleculeTable
 from trumicount_cli.tables import Strands, concat, keys_of
-from trumicount_cli.umis.collisions import looks_uncorrected
+from trumicount_cli.umis.collisions import MERGED, looks_uncorrected, looks_unmerged
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,8 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
             chunk = regroup(
                 chunk, [*keys_of(chunk), *(name for name in ("position", "position2") if name in chunk)]
             )
+        elif listed.has_umis and "reads" in chunk and looks_unmerged(chunk):
+            chunk[MERGED] = False
         yield chunk
 
 

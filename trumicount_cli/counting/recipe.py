@@ -32,6 +32,8 @@ class Recipe:
     counts_secondary: bool = False
     checks_cells: bool = False
     merge: bool = False
+    left_raw: bool = False
+    """Nobody corrects the UMIs."""
     by_position: bool = False
     paired: bool = False
     mates: bool = False
@@ -140,6 +142,7 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
         counts_secondary=protocol.counts_secondary,
         checks_cells=options.needs_cells,
         merge=merge,
+        left_raw=not (group_tag or merge or corrected),
         by_position=not group_tag
         and by_position
         and (not corrected or options.per_position or options.pairs_strands),

@@ -59,7 +59,7 @@ def refuse_fragments(table: pd.DataFrame, source: Source) -> None:
     if share := split_by_position(table):
         remedy = (
             "merge over whole genes with --per-contig, or insist with --per-position"
-            if MERGED in table
+            if "place" in table
             else "run `umi_tools group` with --per-gene, or keep these groups with --merge-umis none"
         )
         raise source.error(

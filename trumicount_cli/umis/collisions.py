@@ -15,31 +15,71 @@ from trumicount_cli.umis.directional import absorbing_edges, letters_of
 MIN_BIAS = 0.02
 # Past these, a count hardly grows with the molecules: without a merge, and with one.
 MAX_OCCUPANCY, MAX_CROWDING = 0.98, 1.3
-# Most pipelines merge.
-MERGED_ODDS = 4
 MERGED = "merged"
-"""A column that marks molecules as known to come from a directional merge."""
+"""An optional column: whether the UMIs went through a directional merge, where that is known."""
+# Where it is not, upstream has nearly always merged them.
+MERGED_ODDS = 50
 # A molecule's reads are roughly negative binomial, with this shape and a mean among these depths.
 SHAPE = 3.0
 DEPTHS = np.geomspace(0.3, 1e4, 200)
 
 
+class _Bundles:
+    """The bundles that have enough UMIs for collisions to matter."""
+
+    def __init__(self, molecules: pd.DataFrame) -> None:
+        self.bases = _bases(molecules["umi"])
+        self.labels = 4.0**self.bases
+        self.rows, self.bundle = _crowded_rows(molecules, self.bases)
+        self.molecules = molecules.take(self.rows)
+        bundle, reads = self.bundle, self.molecules["reads"].to_numpy()
+        self.used, self.reads, self.singles = (
+            np.bincount(bundle),
+            sums(bundle, reads),
+            sums(bundle, reads == 1),
+        )
+        self._solid_pairs = _absorbing_pairs(bundle, reads)
+        parents, children = absorbing_edges(bundle, letters_of(self.molecules["umi"]), reads)
+        # Two single reads absorb each other, but are one pair.
+        self._edges = sums(bundle[parents], np.where(reads[parents] == 1, 0.5, 1), len(self.used))
+
+        # Single reads beyond what the depth explains are phantoms, which hide no molecule.
+        true_singles = np.minimum(self.singles, self.used * _single_share(self.reads / self.used))
+        self.true = self.used - self.singles + true_singles
+        self.crowding = self.true / self.labels + 2 * self._by_chance(true_singles) / self.true
+        """The labels that the UMIs use or would absorb, as a share of all."""
+
+    def evidence_of_merge(self) -> Floats:
+        """Log likelihood ratios. A merged UMI can absorb a neighbour only with reads that it gained."""
+        left = np.minimum(0.03 + 0.3 * self.crowding, 0.75)
+        return np.asarray(self._edges * np.log(left) + self._by_chance(self.singles) * (1 - left))
+
+    def _by_chance(self, singles: Floats) -> Floats:
+        """The pairs in which one UMI would absorb the other, had the labels been drawn at random."""
+        pairs = self._solid_pairs + singles * (self.used - self.singles + np.maximum(singles - 1, 0) / 2)
+        return np.asarray(pairs * 3 * self.bases / self.labels)
+
+
 def hidden_molecules(molecules: pd.DataFrame) -> Floats:
     """For each UMI, the further molecules that it is expected to stand for; 0 where that is negligible."""
-    hidden, bases = np.zeros(len(molecules)), _bases(molecules["umi"])
-    if not bases or not _may_matter(np.array(len(molecules)), bases):
-        return hidden
-    keys = [*keys_of(molecules), *["place", "length"] * ("place" in molecules)]
-    bundle = number_rows(molecules, keys)[0]
-    rows = np.flatnonzero(_may_matter(np.bincount(bundle), bases)[bundle])
-    # A UMI that is there twice shows that the gene was grouped in smaller bundles, which we cannot see.
-    repeats = molecules.take(rows).duplicated([*keys, "umi"]).to_numpy()
-    rows = rows[~np.isin(bundle[rows], bundle[rows[repeats]])]
-    if len(rows):
-        bundle = pd.factorize(bundle[rows])[0]
-        share = _hidden_share(molecules.take(rows), bundle, bases)
-        hidden[rows] = (share * _matters(share, np.bincount(bundle)))[bundle]
+    hidden, bundles = np.zeros(len(molecules)), _Bundles(molecules)
+    known = bool(molecules[MERGED].all()) if MERGED in molecules else None
+    merged = (1 + np.tanh((bundles.evidence_of_merge() + np.log(MERGED_ODDS)) / 2)) / 2 * (known is not False)
+    # Far past saturation a merge leaves no trace, so what is known of it must count too.
+    _refuse_saturated(bundles, (merged > 0.999) | bool(known))
+
+    # n molecules use M (1 - exp(-n / M)) of M labels.
+    occupancy, reads = bundles.true / bundles.labels, bundles.reads / bundles.true
+    per_umi = merged * _joined(bundles.crowding, reads) - (1 - merged) * np.log1p(-occupancy) / occupancy
+    # A shared UMI has the reads of all its molecules, so `fit` will see too little loss.
+    share = per_umi * _detection(reads) / _detection(reads / per_umi) - 1
+    hidden[bundles.rows] = (share * _matters(share, bundles.used))[bundles.bundle]
     return hidden
+
+
+def looks_unmerged(molecules: pd.DataFrame) -> bool:
+    """Whether the crowded bundles, taken together, show that no merge has joined their molecules."""
+    return bool(_Bundles(molecules).evidence_of_merge().sum() < -np.log(MERGED_ODDS))
 
 
 def looks_uncorrected(molecules: pd.DataFrame) -> bool:
@@ -62,55 +102,36 @@ def _matters(share: Floats, used: Ints) -> Mask:
     return np.asarray((share >= MIN_BIAS) & (share * used >= 1))
 
 
-def _may_matter(used: Ints, bases: int) -> Mask:
-    return _matters(used * (1 + 3 * bases) / 4.0**bases, used)
+def _crowded_rows(molecules: pd.DataFrame, bases: int) -> tuple[Ints, Ints]:
+    """The rows of the bundles in which collisions may matter, and their bundles' numbers."""
+
+    def may_matter(used: Ints) -> Mask:
+        return _matters(used * (1 + 3 * bases) / 4.0**bases, used)
+
+    if not bases or not may_matter(np.array(len(molecules))):
+        return np.zeros(0, int), np.zeros(0, int)
+    keys = [*keys_of(molecules), *["place", "length"] * ("place" in molecules)]
+    bundle = number_rows(molecules, keys)[0]
+    rows = np.flatnonzero(may_matter(np.bincount(bundle))[bundle])
+    # A UMI that is there twice shows that the gene was grouped in smaller bundles, which we cannot see.
+    repeats = molecules.take(rows).duplicated([*keys, "umi"]).to_numpy()
+    rows = rows[~np.isin(bundle[rows], bundle[rows[repeats]])]
+    return rows, pd.factorize(bundle[rows])[0]
 
 
-def _hidden_share(molecules: pd.DataFrame, bundle: Ints, bases: int) -> Floats:
-    """For each bundle, the hidden molecules per UMI."""
-    reads, labels = molecules["reads"].to_numpy(), 4.0**bases
-    used, singles, total = np.bincount(bundle), sums(bundle, reads == 1), sums(bundle, reads)
-    solid, solid_pairs = used - singles, _absorbing_pairs(bundle, reads)
-
-    def neighbours(singles: Floats) -> Floats:
-        """The pairs in which one UMI would absorb the other, had the labels been left as drawn."""
-        pairs = solid_pairs + singles * solid + singles * np.maximum(singles - 1, 0) / 2
-        return np.asarray(pairs * 3 * bases / labels)
-
-    # Single reads beyond what the depth explains are phantoms, which hide no molecule.
-    true_singles = np.minimum(singles, used * _single_share(total / used))
-    true = solid + true_singles
-    crowding = true / labels + 2 * neighbours(true_singles) / true
-
-    parents, children = absorbing_edges(bundle, letters_of(molecules["umi"]), reads)
-    edges = sums(bundle[parents], np.where(reads[parents] == reads[children], 0.5, 1), len(used))
-    merged = _chance_merged(edges, neighbours(singles), crowding)
-    # Far past saturation a merge leaves no trace, so what is known of it must count too.
-    crowded = ((merged > 0.99) | (MERGED in molecules)) & (crowding > MAX_CROWDING)
-    _refuse_saturated(molecules, bundle, bases, used > MAX_OCCUPANCY * labels, crowded)
-
-    # n molecules use M (1 - exp(-n / M)) of M labels. After a merge a UMI also takes up the labels that it
-    # would absorb; the first term follows from that, and the second is fitted to simulations.
+def _joined(crowding: Floats, reads_per_umi: Floats) -> Floats:
+    """Molecules per UMI after a merge. The first order is exact, and the second is fitted to simulations."""
     crowding = np.minimum(crowding, MAX_CROWDING)
-    per_umi = merged * np.exp(crowding / 2 + 0.4 * crowding**2)
-    per_umi -= (1 - merged) * np.log1p(-true / labels) * labels / true
-    # A shared UMI has the reads of all its molecules, so `fit` will see too great a depth and too little loss.
-    return np.asarray(per_umi * _detection(total / true) / _detection(total / true / per_umi) - 1)
+    reads_per_molecule = np.maximum(reads_per_umi / np.exp(crowding / 2 + 0.4 * crowding**2), 2)
+    return np.asarray(np.exp(crowding / 2 + (0.22 + 0.7 / reads_per_molecule) * crowding**2))
 
 
 def _absorbing_pairs(bundle: Ints, reads: Ints) -> Floats:
     """For each bundle, the pairs in which one UMI has the reads to absorb another that has several."""
-    span = 2 * int(reads.max())
+    span = 2 * int(reads.max(initial=0))
     ranked = np.sort(bundle * span + reads)
     ends = np.cumsum(np.bincount(bundle))[bundle]
     return sums(bundle, (ends - np.searchsorted(ranked, bundle * span + 2 * reads - 1)) * (reads > 1))
-
-
-def _chance_merged(edges: Floats, by_chance: Floats, crowding: Floats) -> Floats:
-    """A merge leaves few UMIs that could absorb a neighbour: those that gained the reads for it by merging."""
-    left = np.minimum(0.03 + 0.3 * crowding, 0.75)
-    log_odds = np.log(MERGED_ODDS) + edges * np.log(left) + by_chance * (1 - left)
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
 
 
 def _detection(reads_per_umi: Floats) -> Floats:
@@ -124,9 +145,10 @@ def _single_share(reads_per_umi: Floats) -> Floats:
     return np.asarray(reads_per_umi * (1 - detected) ** (1 + 1 / SHAPE))
 
 
-def _refuse_saturated(molecules: pd.DataFrame, bundle: Ints, bases: int, full: Mask, crowded: Mask) -> None:
-    for number in np.flatnonzero(full | crowded)[:1]:
-        umis = molecules[bundle == number]
+def _refuse_saturated(bundles: _Bundles, merged: Mask) -> None:
+    full, bases = bundles.used > MAX_OCCUPANCY * bundles.labels, bundles.bases
+    for number in np.flatnonzero(full | (merged & (bundles.crowding > MAX_CROWDING)))[:1]:
+        umis = bundles.molecules[bundles.bundle == number]
         where = " in ".join(f"{key} {umis[key].iloc[0]}" for key in reversed(keys_of(umis)))
         cause, remedy = (
             (f"it uses {len(umis):,} of the {4**bases:,} labels", "")

@@ -18,7 +18,7 @@ Edges = tuple[Ints, Ints]
 
 def letters_of(umis: "pd.Series[Any]") -> Ints:
     """A row of small numbers per position, a column per UMI. Past a UMI's end comes 0."""
-    text = pa.chunked_array(pa.array(umis)).cast(pa.large_string()).combine_chunks()
+    text = pa.chunked_array(pa.array(umis.astype("str"))).cast(pa.large_string()).combine_chunks()
     offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
     data, lengths = (
         np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]],
