@@ -33,7 +33,7 @@ class Betas:
         return np.asarray(np.sum(self.weights * self._means(), axis=0) / LN2)
 
     def mode(self) -> Floats:
-        """Climbs from the best of the components' modes. Each step is the mode of the components that matter there."""
+        """Climbs from the best component's mode. Each step is the mode of those that matter there."""
         scale = self._log_scale()
         peaks = np.log(self.alpha / self.beta)
         densities = [np.exp(scale + _log_kernel(self.alpha, self.beta, peak)).sum(axis=0) for peak in peaks]
