@@ -12,12 +12,12 @@ from benchmarks.setting import Setting
 NAMES = [
     "reading",
     "merging",
-    "collisions",
     "local_counts",
     "fitting",
     "accuracy",
     "thinning",
     "cells",
+    "collisions",
     "fold_changes_local",
     "fold_changes_replicates",
     "fold_changes_loss",

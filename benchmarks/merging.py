@@ -1,5 +1,8 @@
 """The built-in directional merge against `umi_tools group`: time, agreement and memory."""
 
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pysam
@@ -47,10 +50,17 @@ def _memory(umicount: list, setting: Setting) -> None:
     print(f"Memory: {few:.0f} MB for 5 contigs, {many:.0f} MB for 20 (target: follows the largest contig)")
 
 
-def _one_large_gene(umicount: list, setting: Setting) -> None:
-    rng, path = np.random.default_rng(1), setting.cache / "one_gene.tsv"
+def _write_large_gene(path: Path) -> None:
+    rng = np.random.default_rng(1)
     umis = spell(rng.choice(4**12, CROWD, replace=False), 12)
     table = pd.DataFrame({"gene": "G", "umi": umis, "reads": rng.geometric(0.25, CROWD)})
     table.to_csv(path, sep="\t", index=False)
+
+
+def _one_large_gene(umicount: list, setting: Setting) -> None:
+    path = setting.cache / "one_gene.tsv"
+    # What this process grows to would count towards the peak memory of every later command.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(_write_large_gene, path).result()
     took = race({"": [*umicount, "--merge-umis=directional", path]}, rounds=setting.rounds)[""]
     print(f"One gene of {CROWD:,} UMIs: {took.seconds:.1f} s (target: seconds); {took.megabytes:.0f} MB")

@@ -39,7 +39,7 @@ class _Bundles:
             sums(bundle, reads == 1),
         )
         self._solid_pairs = _absorbing_pairs(bundle, reads)
-        parents, children = absorbing_edges(bundle, letters_of(self.molecules["umi"]), reads)
+        parents = absorbing_edges(bundle, letters_of(self.molecules["umi"]), reads)[0]
         # Two single reads absorb each other, but are one pair.
         self._edges = sums(bundle[parents], np.where(reads[parents] == 1, 0.5, 1), len(self.used))
 
