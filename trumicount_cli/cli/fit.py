@@ -71,6 +71,7 @@ Example:
     metavar="PREFIX",
     help="Write PREFIX.counts.tsv and PREFIX.detection.tsv, for DESeq2 and edgeR.",
 )
+@click.option("--multiqc", metavar="DIR", help="Add each sample's files for MultiQC to this folder.")
 @options.common
 def fit(
     tables: tuple[str, ...],
@@ -78,6 +79,7 @@ def fit(
     output_groupwise_fits: str | None,
     matrix: str | None,
     offsets: str | None,
+    multiqc: str | None,
     threads: int,
     output: str | None,
     summary: str | None,
@@ -91,10 +93,12 @@ def fit(
     """
     from trumicount_cli.cli.run import Run
     from trumicount_cli.counting.library import read_counts
+    from trumicount_cli.estimate.diagnostics import Observed
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
     from trumicount_cli.foldchange.offsets import offset_tables
     from trumicount_cli.formats.matrix import is_h5ad, matrix_files, write_matrix
+    from trumicount_cli.formats.multiqc import multiqc_files, write_multiqc
     from trumicount_cli.tables import KEYS
 
     samples = _samples(tables, sample_names)
@@ -104,18 +108,27 @@ def fit(
         groupwise_fits=bool(output_groupwise_fits), margins=KEYS if matrix else (), **settings
     )
     offset_files = [f"{offsets}.{part}.tsv" for part in ("counts", "detection") if offsets]
+    # A pipe has no name, and the pictures of two runs must not both be called stdin.
+    shown = {name: name for name in samples}
+    if tables == ("-",) and not sample_names and output not in (None, "-"):
+        shown["stdin"] = _stem(output or "")
+    elif multiqc and "-" in tables and not sample_names:
+        raise OptionError("--multiqc needs a name for standard input; give --sample-names")
+    qc_files = [file for name in shown.values() if multiqc for file in multiqc_files(multiqc, name)]
     with Run(
         inputs=tables,
-        files=[output_groupwise_fits, *offset_files, *(matrix_files(matrix) if matrix else ())],
-        folders=[matrix] if matrix and not is_h5ad(matrix) else [],
+        files=[output_groupwise_fits, *offset_files, *qc_files, *(matrix_files(matrix) if matrix else ())],
+        folders=[multiqc, matrix if matrix and not is_h5ad(matrix) else None],
         default_output=None if matrix else "-",
     ) as run:
         if matrix and is_h5ad(matrix):
             import h5py  # noqa: F401  # A missing extra should not wait for the fit.
         files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
-        fitted = fit_libraries(
-            {name: read_counts(path) for name, path in samples.items()}, chosen, files=files
-        )
+        libraries = {name: read_counts(path) for name, path in samples.items()}
+        fitted = fit_libraries(libraries, chosen, files=files)
+        if multiqc:
+            for name, figures in fitted.summary["samples"].items():
+                write_multiqc(multiqc, shown[name], figures, Observed.of(libraries[name]).shares, run)
         run.write_summary(fitted.summary)
         if fitted.groupwise is not None:
             run.write_table(fitted.groupwise, output_groupwise_fits)
@@ -131,9 +144,7 @@ def fit(
 def _samples(paths: tuple[str, ...], names: tuple[str, ...] | None) -> dict[str, str]:
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise OptionError("a table is given twice; give each library once")
-    names = names or tuple(
-        "stdin" if path == "-" else Path(path).name.lstrip(".").split(".")[0] for path in paths
-    )
+    names = names or tuple("stdin" if path == "-" else _stem(path) for path in paths)
     if len(names) != len(paths):
         raise OptionError(f"--sample-names has {len(names)} names for {len(paths)} tables; give one for each")
     for name in names:
@@ -144,3 +155,7 @@ def _samples(paths: tuple[str, ...], names: tuple[str, ...] | None) -> dict[str,
                 f"the sample name {name!r} cannot stand in a table; change it with --sample-names"
             )
     return dict(zip(names, paths, strict=True))
+
+
+def _stem(path: str) -> str:
+    return Path(path).name.lstrip(".").split(".")[0]
