@@ -9,11 +9,11 @@ from scipy import special
 from trumicount_cli.estimate.genes import Gaussians, gene_evidence
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.marginal import PIECE_UMIS, LibraryFit, Marginal
-from trumicount_cli.estimate.priors import library_prior
+from trumicount_cli.estimate.priors import library_prior, prior_beside
 from trumicount_cli.estimate.sharing import shared_priors
 from trumicount_cli.model.binned import BinnedReads, bin_edges
 from trumicount_cli.model.library import LibraryModel
-from trumicount_cli.tables import Floats, concat, number_lines, number_rows
+from trumicount_cli.tables import Floats, Ints, concat, number_lines, number_rows
 
 # Two starting copies are chosen when they raise the log likelihood by this much.
 SECOND_COPY_EVIDENCE = 2.0
@@ -25,6 +25,8 @@ LEAST_LEFT_BY_CUT = 0.05
 ODD_DEPTH = 6
 # Reads tend to come from large families, by about this factor.
 SIZE_BIAS = 1.4
+# From this loading up, a library is taken to come from the protocol of the others.
+ALIKE = 0.8
 
 
 @dataclass(frozen=True)
@@ -56,22 +58,50 @@ def fit_likelihood(histograms: Histograms, *, threshold: int | None, copies: int
 
 
 def fit_together(apart: Sequence[Fitted]) -> list[Fitted]:
-    """Fit each library's genes again, with what the other libraries know about them as the prior."""
+    """Give each library's genes what the other libraries know about them, as their prior.
+
+    The library that knows most leads. The others are fitted again from there, so that a score means the
+    same in all, and a gene that can be read in two ways is read in one.
+    """
     names = concat([fitted.histograms.keys for fitted in apart])
     numbers = number_rows(names, list(names.columns))[0]
     genes = np.split(numbers, np.cumsum([len(fitted.counts) for fitted in apart[:-1]]))
-    priors, together = shared_priors([fitted.evidence for fitted in apart], genes), []
-    for fitted, (prior, loading) in zip(apart, priors, strict=True):
-        evidence = gene_evidence(fitted.counts, fitted.model, prior)
-        together.append(replace(fitted, evidence=evidence, posterior=evidence + prior, loading=loading))
-    return together
+    leader = max(apart, key=lambda fitted: np.log(fitted.posterior.precision[:, 0, 0]).sum())
+    priors = shared_priors([fitted.evidence for fitted in apart], genes)
+    following = [
+        fitted if fitted is leader else _follow(fitted, leader.model, prior, loading)
+        for fitted, (prior, loading) in zip(apart, priors, strict=True)
+    ]
+    priors = shared_priors([fitted.evidence for fitted in following], genes)
+    return [
+        replace(fitted, posterior=fitted.evidence + prior, loading=loading)
+        for fitted, (prior, loading) in zip(following, priors, strict=True)
+    ]
+
+
+def _follow(fitted: Fitted, leader: LibraryModel, genes: Gaussians, loading: float) -> Fitted:
+    library, model = fitted.library, fitted.model
+    if loading >= ALIKE:
+        counts, typical = _ordinary_genes(fitted.histograms, model.reads.edges)
+        prior = prior_beside(library_prior(typical), model.parameters, leader.parameters)
+        reads = BinnedReads(model.reads.edges, leader.reads.copies)
+        library = replace(
+            Marginal(counts, prior).fit(reads, model.layers), choice_variance=library.choice_variance
+        )
+    return replace(fitted, library=library, evidence=gene_evidence(fitted.counts, library.model, genes))
+
+
+def _ordinary_genes(histograms: Histograms, edges: Ints) -> tuple[Floats, float]:
+    """The histograms that have a say about the library, and the rough depth of the median gene."""
+    depths, typical = _rough_depths(histograms)
+    return histograms.binned(edges)[depths <= ODD_DEPTH * typical], typical
 
 
 def _fit_library(histograms: Histograms, floor: int, threshold: int | None, copies: int | None) -> LibraryFit:
     top = min(histograms.pooled[0][-1] + 1, histograms.ceiling)
     edges = bin_edges(floor=floor, top=top, threshold=threshold or 1)
-    depths, typical = _rough_depths(histograms)
-    marginal = Marginal(histograms.binned(edges)[depths <= ODD_DEPTH * typical], library_prior(typical))
+    counts, typical = _ordinary_genes(histograms, edges)
+    marginal = Marginal(counts, library_prior(typical))
     single = marginal.fit(BinnedReads(edges, copies or 1), histograms.layers)
     if copies:
         return single

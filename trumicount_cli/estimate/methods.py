@@ -17,6 +17,9 @@ from trumicount_cli.estimate.posterior import posterior_estimates, predicted_umi
 from trumicount_cli.estimate.threshold import best_threshold
 from trumicount_cli.model.library import Layers
 
+# Molecules that share a UMI also share their reads, which the model does not allow for.
+COLLISION_DOUBT = 0.2
+
 
 def fit_genes(library: Histograms, options: FitOptions) -> Fitted:
     """The model of the library, and its genes over all cells."""
@@ -79,6 +82,12 @@ def _with_collisions(groups: Histograms, estimates: Estimates) -> Estimates:
     if groups.hidden is None:
         return estimates
     distinct = 1 / (1 + groups.hidden / np.maximum(groups.sum(), 1))
+    doubt, detection = -COLLISION_DOUBT * np.log(distinct), estimates.detection * distinct
     return replace(
-        estimates, detection=estimates.detection * distinct, detection_sd=estimates.detection_sd * distinct
+        estimates,
+        detection=detection,
+        detection_sd=np.hypot(estimates.detection_sd * distinct, doubt * detection),
+        log_variance=estimates.log_variance + doubt**2,
+        total_log_variance=estimates.total_log_variance
+        + float(np.average(doubt, weights=estimates.true / detection)) ** 2,
     )

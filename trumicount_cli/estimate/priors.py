@@ -1,10 +1,16 @@
 """What is plausible for a library before its data are seen. This matters only where the data say little."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from trumicount_cli.model.library import Parameters
 from trumicount_cli.tables import Floats
+
+# The share of its prior's width that a parameter keeps beside a library of the same protocol.
+FREEDOM = {"log_depth": 1} | dict.fromkeys(
+    ["logit_efficiency", "within_variance", "phantom_reads", "log_phantom_scale", "phantom_shape"], 0.25
+)
 
 
 @dataclass(frozen=True)
@@ -52,3 +58,14 @@ def library_prior(rough_depth: float) -> Prior:
         (0.0, 0.4, -2, 2, 0.0),
     ]
     return Prior(*np.array(rows).T)
+
+
+def prior_beside(prior: Prior, own: Parameters, leader: Parameters) -> Prior:
+    """For a library that was made as `leader` was, and sequenced to its `own` depth."""
+    scale = leader.log_phantom_scale + own.log_depth - leader.log_depth
+    centre = np.array(leader._replace(log_depth=own.log_depth, log_phantom_scale=scale), float)
+    # How genes differ belongs to the protocol. The rest varies from one preparation to the next.
+    freedom = np.array([FREEDOM.get(name, 0.03) for name in Parameters._fields])
+    return replace(
+        prior, centre=centre, sd=prior.sd * freedom, start=np.clip(centre, prior.lower, prior.upper)
+    )
