@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The public data sets of docs/benchmarks.md. Without them, what needs them is skipped.
+export TRUMI_PUBLIC_DATA ?= $(abspath $(wildcard ../shared/data))
 
 .PHONY: demo test lint bench clean
 

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import multiprocessing
 import os
 import tempfile
 from pathlib import Path
@@ -27,7 +28,9 @@ NAMES = [
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; by default, all")
-parser.add_argument("--data", type=Path, default=os.environ.get("TRUMI_PUBLIC_DATA"), help="the public data")
+parser.add_argument(
+    "--data", type=Path, default=os.environ.get("TRUMI_PUBLIC_DATA") or None, help="the public data"
+)
 parser.add_argument("--cache", type=Path, metavar="DIR", help="keep simulated inputs here, and reuse them")
 parser.add_argument("--rounds", type=int, default=5, help="the fastest of this many runs counts")
 parser.add_argument("--seeds", type=int, default=8, help="statistical figures are means over this many")
@@ -37,10 +40,21 @@ for unknown in set(options.names) - set(NAMES):
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in `trumi` itself.
 logging.disable()
+
+
+def measure(name: str, setting: Setting) -> None:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n# {name}: {module.__doc__}", flush=True)
+    module.main(setting)
+
+
 with tempfile.TemporaryDirectory() as scratch:
     setting = Setting(options.data, options.cache or Path(scratch), options.rounds, options.seeds)
     setting.cache.mkdir(parents=True, exist_ok=True)
     for name in options.names or NAMES:
-        module = importlib.import_module(f"benchmarks.{name}")
-        print(f"\n# {name}: {module.__doc__}", flush=True)
-        module.main(setting)
+        # A process each: what one benchmark leaves in memory would count towards the next one's commands.
+        process = multiprocessing.get_context("fork").Process(target=measure, args=(name, setting))
+        process.start()
+        process.join()
+        if process.exitcode:
+            raise SystemExit(f"The benchmark {name} failed.")
