@@ -1,14 +1,8 @@
 """Runs through an alignment file, on several processes where it has an index."""
 
-import gc
-import multiprocessing
-import os
-import signal
-import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -21,12 +15,12 @@ from pysam import AlignmentFile
 from trumicount_cli.counting.columns import Columns
 from trumicount_cli.counting.options import CountOptions, Ledger
 from trumicount_cli.counting.recipe import look_ahead
-from trumicount_cli.errors import TrumiError
 from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
 from trumicount_cli.formats.bam import BamBatch, Records
 from trumicount_cli.formats.pipes import Feed
 from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, piped_records
 from trumicount_cli.formats.source import Source
+from trumicount_cli.workers import in_parallel
 
 RECORDS_PER_TABLE = 250_000
 BATCHES_AHEAD = 8
@@ -97,7 +91,8 @@ class Scan:
         threads, path = self._options.threads, str(self._source.path)
         try:
             if self._indexed and threads > 1 and (slices := cut(path, self._first_record, threads)):
-                yield from _in_parallel(path, partial(_read_slice, path, self._contigs, job), slices, threads)
+                read = partial(_read_slice, path, self._contigs, job)
+                yield from chain.from_iterable(in_parallel(read, slices, threads))
                 return
         except (OSError, ValueError) as error:
             raise self._source.error(
@@ -119,40 +114,6 @@ def _ahead(records: Iterator[Records]) -> Iterator[Records]:
             yield some
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _in_parallel(
-    path: str, read: Callable[[Slice], list[T]], slices: list[Slice], processes: int
-) -> Iterator[T]:
-    # Forked workers need not import anything again.
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), initializer=_start_worker)
-    running: deque[Future[list[T]]] = deque()
-    try:
-        for part in slices:
-            running.append(pool.submit(read, part))
-            if len(running) > 3 * processes:
-                yield from running.popleft().result()
-        while running:
-            yield from running.popleft().result()
-    except BrokenProcessPool as error:
-        raise TrumiError(
-            f"{path}: a worker process died; allow more memory, or use fewer --threads"
-        ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    gc.disable()  # Records hold no cycles, so looking for them is wasted time.
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-    os._exit(1)
 
 
 def _read_slice(path: str, contigs: int, job: Job[R], part: Slice) -> list[tuple[R, Ledger]]:

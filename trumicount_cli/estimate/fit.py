@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from trumicount_cli.estimate.likelihood import Fitted, fit_together
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.tables import Strands, concat, keys_of
+from trumicount_cli.workers import in_parallel
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +53,17 @@ def fit_libraries(
         raise DataError("some tables have cells and some have not; count them alike, or give --group-per")
     models: Sequence[Fitted | None] = [None] * len(histograms)
     if options.needs_likelihood:
-        apart = [fit_genes(library, options) for library in histograms.values()]
-        models = fit_together(apart) if len(apart) > 1 and options.method == "likelihood" else apart
-    fits = {
-        name: _fit(name, library, model, options)
-        for (name, library), model in zip(histograms.items(), models, strict=True)
-    }
+        apart = list(
+            in_parallel(partial(fit_genes, options=options), list(histograms.values()), options.threads)
+        )
+        together = len(apart) > 1 and options.method == "likelihood"
+        models = fit_together(apart, options.threads) if together else apart
+    jobs = list(zip(histograms.values(), models, strict=True))
+    fits = dict(
+        zip(histograms, in_parallel(lambda job: _fit(*job, options), jobs, options.threads), strict=True)
+    )
+    for name, fit in fits.items():
+        _describe(name, fit.summary, options)
     groupwise = {name: fit.groupwise for name, fit in fits.items() if fit.groupwise is not None}
     return Fit(
         _stacked({name: fit.table for name, fit in fits.items()}),
@@ -66,10 +73,9 @@ def fit_libraries(
     )
 
 
-def _fit(name: str, library: Histograms, fitted: Fitted | None, options: FitOptions) -> Fit:
+def _fit(library: Histograms, fitted: Fitted | None, options: FitOptions) -> Fit:
     groups, estimates = estimate(library, fitted, options)
     figures = library_figures(groups, estimates, options.level)
-    _describe(name, figures, options)
     margins = {
         key: corrected_counts(groups.by(key), summed(groups, estimates, key), options)
         for key in options.margins

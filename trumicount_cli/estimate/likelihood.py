@@ -14,6 +14,7 @@ from trumicount_cli.estimate.sharing import shared_priors
 from trumicount_cli.model.binned import BinnedReads, bin_edges
 from trumicount_cli.model.library import LibraryModel
 from trumicount_cli.tables import Floats, Ints, concat, number_lines, number_rows
+from trumicount_cli.workers import in_parallel
 
 # Two starting copies are chosen when they raise the log likelihood by this much.
 SECOND_COPY_EVIDENCE = 2.0
@@ -57,7 +58,7 @@ def fit_likelihood(histograms: Histograms, *, threshold: int | None, copies: int
     return Fitted(histograms, counts, library, evidence, evidence + Gaussians.standard(len(counts)))
 
 
-def fit_together(apart: Sequence[Fitted]) -> list[Fitted]:
+def fit_together(apart: Sequence[Fitted], processes: int = 1) -> list[Fitted]:
     """Give each library's genes what the other libraries know about them, as their prior.
 
     The library that knows most leads. The others are fitted again from there, so that a score means the
@@ -68,10 +69,11 @@ def fit_together(apart: Sequence[Fitted]) -> list[Fitted]:
     genes = np.split(numbers, np.cumsum([len(fitted.counts) for fitted in apart[:-1]]))
     leader = max(apart, key=lambda fitted: np.log(fitted.posterior.precision[:, 0, 0]).sum())
     priors = shared_priors([fitted.evidence for fitted in apart], genes)
-    following = [
-        fitted if fitted is leader else _follow(fitted, leader.model, prior, loading)
-        for fitted, (prior, loading) in zip(apart, priors, strict=True)
-    ]
+
+    def follow(number: int) -> Fitted:
+        return leader if apart[number] is leader else _follow(apart[number], leader.model, *priors[number])
+
+    following = list(in_parallel(follow, range(len(apart)), processes))
     priors = shared_priors([fitted.evidence for fitted in following], genes)
     return [
         replace(fitted, posterior=fitted.evidence + prior, loading=loading)

@@ -23,6 +23,8 @@ class FitOptions:
     include_filter_statistics: bool = False
     level: float = 0.95
     predict_depth: float | None = None
+    threads: int = 1
+    """Processes, among which several libraries are shared."""
     groupwise_fits: bool = False
     margins: tuple[str, ...] = ()
     """Keys to which the result is also summed."""
