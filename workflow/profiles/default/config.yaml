@@ -1,0 +1,1 @@
+show-failed-logs: true
