@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from trumicount_cli.cli import options
-from trumicount_cli.errors import OptionError
+from trumicount_cli.errors import DataError, OptionError
 
 
 @click.command(
     short_help="Correct UMI counts for phantoms and loss.",
     epilog="""\b
 Example:
-  trumi umicount a.groups.tsv | trumi fit - -o a.counts.tsv""",
+  trumi umicount a.groups.tsv | trumi fit - -o a.counts.tsv --report a.html""",
 )
 @click.argument("tables", nargs=-1, required=True, metavar="TABLE...")
 @click.option(
@@ -71,6 +71,7 @@ Example:
     metavar="PREFIX",
     help="Write PREFIX.counts.tsv and PREFIX.detection.tsv, for DESeq2 and edgeR.",
 )
+@options.report
 @click.option("--multiqc", metavar="DIR", help="Add each sample's files for MultiQC to this folder.")
 @options.common
 def fit(
@@ -79,6 +80,7 @@ def fit(
     output_groupwise_fits: str | None,
     matrix: str | None,
     offsets: str | None,
+    report: str | None,
     multiqc: str | None,
     threads: int,
     output: str | None,
@@ -91,6 +93,7 @@ def fit(
     A TABLE is the output of `trumi umicount`, or any table with a `reads` column and a `gene` or `cell`
     column. `-` is standard input. Several tables are several libraries, fitted together.
     """
+    from trumicount_cli.cli.drawing import load_matplotlib
     from trumicount_cli.cli.run import Run
     from trumicount_cli.counting.library import read_counts
     from trumicount_cli.estimate.diagnostics import Observed
@@ -99,13 +102,17 @@ def fit(
     from trumicount_cli.foldchange.offsets import offset_tables
     from trumicount_cli.formats.matrix import is_h5ad, matrix_files, write_matrix
     from trumicount_cli.formats.multiqc import multiqc_files, write_multiqc
+    from trumicount_cli.formats.output import Outputs
     from trumicount_cli.tables import KEYS
 
     samples = _samples(tables, sample_names)
     if matrix and len(set(settings["group_per"] or KEYS)) < len(KEYS):
         raise OptionError("--matrix needs cells and genes; drop --group-per")
     chosen = FitOptions(
-        groupwise_fits=bool(output_groupwise_fits), margins=KEYS if matrix else (), **settings
+        groupwise_fits=bool(output_groupwise_fits),
+        diagnostics=bool(report),
+        margins=KEYS if matrix else (),
+        **settings,
     )
     offset_files = [f"{offsets}.{part}.tsv" for part in ("counts", "detection") if offsets]
     # A pipe has no name, and the pictures of two runs must not both be called stdin.
@@ -114,18 +121,34 @@ def fit(
         shown["stdin"] = _stem(output or "")
     elif multiqc and "-" in tables and not sample_names:
         raise OptionError("--multiqc needs a name for standard input; give --sample-names")
-    qc_files = [file for name in shown.values() if multiqc for file in multiqc_files(multiqc, name)]
+    pictures = [
+        report,
+        *(file for name in shown.values() if multiqc for file in multiqc_files(multiqc, name)),
+    ]
     with Run(
         inputs=tables,
-        files=[output_groupwise_fits, *offset_files, *qc_files, *(matrix_files(matrix) if matrix else ())],
+        files=[output_groupwise_fits, *offset_files, *pictures, *(matrix_files(matrix) if matrix else ())],
         folders=[multiqc, matrix if matrix and not is_h5ad(matrix) else None],
         default_output=None if matrix else "-",
     ) as run:
         if matrix and is_h5ad(matrix):
             import h5py  # noqa: F401  # A missing extra should not wait for the fit.
+        if report:
+            load_matplotlib()
+            from trumicount_cli.report.fit_page import failure_page, fit_page
+            from trumicount_cli.report.page import write_page
         files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
         libraries = {name: read_counts(path) for name, path in samples.items()}
-        fitted = fit_libraries(libraries, chosen, files=files)
+        try:
+            fitted = fit_libraries(libraries, chosen, files=files)
+        except DataError as error:
+            if report:
+                with Outputs([report]) as alone:
+                    named = {shown[name]: table for name, table in libraries.items()}
+                    write_page(failure_page(named, str(error), chosen.threshold), report, alone)
+            raise
+        if report:
+            write_page(fit_page({shown[name]: one for name, one in fitted.diagnostics.items()}), report, run)
         if multiqc:
             for name, figures in fitted.summary["samples"].items():
                 write_multiqc(multiqc, shown[name], figures, Observed.of(libraries[name]).shares, run)

@@ -57,6 +57,10 @@ Examples:
 )
 @click.option("--pool", is_flag=True, help="Sum replicates, and allow for no variation between them.")
 @click.option("--local", metavar="FILE", help="For local counts: each position's fold change and checks.")
+@options.report
+@click.option(
+    "--plot-gene", multiple=True, metavar="NAME", help="For local counts: draw this gene in the report."
+)
 @options.common
 def lfc(
     a: tuple[str, ...],
@@ -65,6 +69,8 @@ def lfc(
     column: str | None,
     normalize_genes: str | None,
     local: str | None,
+    report: str | None,
+    plot_gene: tuple[str, ...],
     threads: int,
     output: str | None,
     summary: str | None,
@@ -77,6 +83,7 @@ def lfc(
     htseq-count, STAR, salmon, R or a spreadsheet. `-` is standard input. Replicates are separated by commas;
     the intervals then include the variation between them.
     """
+    from trumicount_cli.cli.drawing import load_matplotlib
     from trumicount_cli.cli.run import Run
     from trumicount_cli.foldchange.compare import fold_changes
     from trumicount_cli.foldchange.options import CompareOptions
@@ -84,6 +91,8 @@ def lfc(
     from trumicount_cli.formats.lists import read_list
 
     CompareOptions(**model, normalize_genes=[] if normalize_genes else None)  # Refuses before any reading.
+    if plot_gene and not report:
+        raise OptionError("--plot-gene draws into the report; give --report too")
     for side in (a, b):
         if twice := next((name for name in side if side.count(name) > 1), None):
             raise OptionError(f"{twice} is listed twice on one side; list each replicate once")
@@ -91,7 +100,11 @@ def lfc(
     inputs = [*([table] if table else names), normalize_genes]
     if inputs.count("-") > 1:
         raise OptionError("standard input can be read only once; give the control genes as a file")
-    with Run(inputs=inputs, files=[local]) as run:
+    with Run(inputs=inputs, files=[local, report]) as run:
+        if report:
+            load_matplotlib()
+            from trumicount_cli.report.lfc_page import lfc_page
+            from trumicount_cli.report.page import write_page
         model["normalize_genes"] = read_list(normalize_genes) if normalize_genes else None
         if table:
             tables = read_samples(table, names, column=column)
@@ -99,6 +112,8 @@ def lfc(
             tables = [read_counts(name, column=column) for name in names]
         libraries = dict(zip(names, tables, strict=True))
         changes = fold_changes([libraries[name] for name in a], [libraries[name] for name in b], **model)
+        if report:
+            write_page(lfc_page(changes, a, b, plot_gene), report, run)
         if local:
             run.write_table(changes.local, local)
         if summary:

@@ -47,6 +47,15 @@ class AutoOr(click.IntRange):
         return None if str(value).lower() == "auto" else super().convert(value, param, ctx)
 
 
+class ReportFile(click.ParamType):  # type: ignore[type-arg]
+    name = "report"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not value.lower().endswith((".html", ".pdf")):
+            self.fail(f"{value} must end in .html or .pdf.", param, ctx)
+        return value
+
+
 def choice(*names: str) -> "click.Choice[str]":
     return click.Choice(names, case_sensitive=False)
 
@@ -88,6 +97,9 @@ level = click.option(
     show_default=True,
     metavar="P",
     help="Level of the intervals.",
+)
+report = click.option(
+    "--report", type=ReportFile(), metavar="FILE.html|FILE.pdf", help="Write a page with pictures."
 )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from trumicount_cli.errors import DataError
 from trumicount_cli.estimate.correction import corrected_counts, library_figures
+from trumicount_cli.estimate.diagnostics import Diagnostics
 from trumicount_cli.estimate.entries import summed
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_together
@@ -29,6 +30,8 @@ class Fit:
     groupwise: pd.DataFrame | None
     margins: dict[str, pd.DataFrame]
     """If asked for, the table summed to a row per `cell`, and to a row per `gene`."""
+    diagnostics: dict[str, Diagnostics] = field(default_factory=dict)
+    """If asked for, what the pictures of each sample show."""
 
 
 def fit_libraries(
@@ -70,6 +73,7 @@ def fit_libraries(
         {"samples": {name: fit.summary for name, fit in fits.items()}},
         _stacked(groupwise) if groupwise else None,
         {key: _stacked({name: fit.margins[key] for name, fit in fits.items()}) for key in options.margins},
+        {name: found for name, fit in fits.items() for found in fit.diagnostics.values()},
     )
 
 
@@ -81,7 +85,9 @@ def _fit(library: Histograms, fitted: Fitted | None, options: FitOptions) -> Fit
         for key in options.margins
     }
     raw = estimates.raw if options.groupwise_fits else None
-    return Fit(corrected_counts(groups, estimates, options), figures, raw, margins)
+    model = fitted if options.method == "likelihood" else None
+    found = {"sample": Diagnostics(groups, estimates, model, figures, options)} if options.diagnostics else {}
+    return Fit(corrected_counts(groups, estimates, options), figures, raw, margins, found)
 
 
 def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:

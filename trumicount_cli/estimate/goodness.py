@@ -33,20 +33,24 @@ def model_doubt(fit: dict[str, Any]) -> float:
     return float(np.hypot(MODEL_DOUBT, DOUBT_PER_DISTANCE * max(fit["distance"] - fit["by.chance"], 0)))
 
 
-def model_figures(fitted: Fitted) -> dict[str, Any]:
+def agreement(observed: Floats, expected: Floats) -> dict[str, Any]:
     """`distance` is the total variation distance: the share of UMIs that would have to change their bin."""
-    true, phantoms = expected_histogram(fitted)
-    observed, expected = observed_histogram(fitted), true + phantoms
     distance = np.abs(observed - expected).sum() / 2 / observed.sum()
     by_chance = np.sqrt(2 / np.pi * expected).sum() / 2 / observed.sum()
     verdict = next(word for limit, word in VERDICTS if distance - 2 * by_chance <= limit)
+    return {"distance": distance, "by.chance": by_chance, "verdict": verdict}
+
+
+def model_figures(fitted: Fitted) -> dict[str, Any]:
+    true, phantoms = expected_histogram(fitted)
+    expected = true + phantoms
     parameters = fitted.model.parameters
     return {
         "phantom.share": phantoms.sum() / expected.sum(),
         "depth.sd.between": np.ptp(fitted.model.traits(np.array([[-1.0, 0, 0], [1, 0, 0]])).log_depth) / 2,
         "depth.sd.within": np.sqrt(parameters.within_variance),
         **({} if fitted.loading is None else {"sharing": fitted.loading}),
-        "fit": {"distance": distance, "by.chance": by_chance, "verdict": verdict},
+        "fit": agreement(observed_histogram(fitted), expected),
     }
 
 

@@ -1,0 +1,141 @@
+"""The page of `trumi fit`."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from trumicount_cli.estimate.diagnostics import Diagnostics, Observed
+from trumicount_cli.report import library_figures as figures
+from trumicount_cli.report.content import Page, counted
+from trumicount_cli.report.histogram import histogram_plate, observed_plate, thumbnail_plates
+from trumicount_cli.tables import Strands
+
+# More libraries than this get a thumbnail each, and only some are shown in full.
+IN_FULL = 4
+VERDICTS = {"good": "fits well", "fair": "fits fairly well", "poor": "fits poorly"}
+HEADER = (
+    *("Sample", "Molecules", "From", "To", "Lost", "Phantoms"),
+    *("Threshold", "Efficiency", "Depth", "Fit", "2x reads"),
+)
+COUNTS = {Strands.NONE: "molecule", Strands.FILTER: "strand", Strands.COMBINE: "strand pair"}
+
+
+def fit_page(libraries: Mapping[str, Diagnostics]) -> Page:
+    name, first = next(iter(libraries.items()))
+    worst = sorted(libraries, key=lambda name: -_misfit(libraries[name]))[:IN_FULL]
+    full = {name: library for name, library in libraries.items() if name in worst}
+    histograms = {name: library.histogram for name, library in libraries.items()}
+    noun = str(first.groups.keys.columns[-1])
+    plates = [
+        *(thumbnail_plates(histograms) if len(libraries) > IN_FULL else []),
+        histogram_plate({name: histograms[name] for name in full}, _histogram_caption(full.values())),
+        figures.distributions_plate(full, noun),
+        figures.shrinkage_plate(full, "count" if first.groups.has_entries and not first.fitted else noun),
+        figures.saturation_plate(full),
+        figures.sensitivity_plate(full),
+        figures.corrections_plate(full, noun),
+    ]
+    added = {name: library.saturation(1, 2).diff().iloc[1] for name, library in libraries.items()}
+    table = [HEADER, *(_row(name, libraries[name], added[name]) for name in libraries)]
+    if len(libraries) == 1:
+        return Page(f"Molecules in {name}", _about_one(first, added[name]), plates, table)
+    return Page(f"Molecules in {len(libraries)} libraries", _about_several(libraries, added), plates, table)
+
+
+def failure_page(libraries: Mapping[str, pd.DataFrame], cause: str, threshold: int | None) -> Page:
+    observed = {name: Observed.of(table) for name, table in sorted(libraries.items()) if len(table)}
+    if len(observed) > IN_FULL:
+        plates = thumbnail_plates(observed)
+    else:
+        plates = [observed_plate(observed, threshold)] if observed else []
+    return Page("The fit failed", [f"{cause}.", "No counts were written."], plates)
+
+
+def _about_one(library: Diagnostics, added: "pd.Series[float]") -> list[str]:
+    summary, noun, fit = library.figures, COUNTS[library.groups.strands], library.histogram.fit
+    total, umis, threshold = summary["n.tot"], summary["n.umis.prefilter"], summary["threshold"]
+    why = "got no read" if threshold == 1 else f"stayed below the threshold of {threshold} reads"
+    if library.groups.strands is not Strands.NONE:
+        why += ", or their partner strand was missed" if noun == "strand" else " on one strand or both"
+    if library.groups.hidden is not None:
+        why += ", or shared a UMI with another"
+    sentences = [
+        f"This library held about {counted(total, noun)} ({100 * library.options.level:g}% interval: "
+        f"{summary['n.tot.lower']:,.0f} to {summary['n.tot.upper']:,.0f}).",
+        f"About {library.lost:,.0f} of them ({library.lost / total:.1%}) were lost: they {why}. "
+        "The counts add them back.",
+        f"Of the {counted(umis, 'UMI')} seen, about {library.phantoms:,.0f} ({library.phantoms / umis:.1%}) "
+        "are phantoms, made by PCR or sequencing. The counts leave them out."
+        if library.fitted or threshold > 1
+        else f"All {umis:,} UMIs count as true: at a threshold of 1, the method of moments sees no phantoms.",
+        f"The model {VERDICTS[fit['verdict']]}: it puts {fit['distance']:.1%} of the UMIs"
+        f"{'' if library.fitted else ' that count'} at another read count, where chance alone would explain "
+        f"{fit['by.chance']:.1%}.{' The intervals may be too narrow.' * (fit['verdict'] == 'poor')}",
+        _about_doubling(added, noun, total),
+    ]
+    if summary["n.tot.upper"] > 2 * summary["n.tot.lower"]:
+        sentences[0] += " The reads say little about this total."
+    return sentences
+
+
+def _about_several(
+    libraries: Mapping[str, Diagnostics], added: Mapping[str, "pd.Series[float]"]
+) -> list[str]:
+    each = list(libraries.values())
+    nouns = {COUNTS[library.groups.strands] for library in each}
+    noun, totals = nouns.pop() if len(nouns) == 1 else "molecule", [one.figures["n.tot"] for one in each]
+    lost = [one.lost / one.figures["n.tot"] for one in each]
+    phantoms = [one.phantoms / one.figures["n.umis.prefilter"] for one in each]
+    verdicts = Counter(one.histogram.fit["verdict"] for one in each)
+    fits = ", ".join(f"{words} in {verdicts[key]}" for key, words in VERDICTS.items() if verdicts[key])
+    sentences = [
+        f"These libraries held about {counted(sum(totals), noun)}: from {min(totals):,.0f} to "
+        f"{max(totals):,.0f} each.",
+        f"Between {min(lost):.1%} and {max(lost):.1%} of them were lost. The counts add them back.",
+        f"Between {min(phantoms):.1%} and {max(phantoms):.1%} of the UMIs are phantoms, made by PCR or "
+        "sequencing. The counts leave them out.",
+        f"The model {fits} of the {len(each)} libraries.",
+        _about_doubling(pd.DataFrame(added).sum(axis=1), noun, sum(totals)),
+    ]
+    if len(each) > IN_FULL:
+        sentences.append(f"The large figures show the {IN_FULL} libraries that fit worst; the table has all.")
+    return sentences
+
+
+def _about_doubling(added: "pd.Series[float]", noun: str, total: float) -> str:
+    phantoms = f", and {counted(added['phantoms'], 'more phantom')}" if "phantoms" in added else ""
+    return (
+        f"Twice the reads would find about {counted(added['true'], f'more {noun}')} "
+        f"({added['true'] / total:.1%} of all){phantoms}."
+    )
+
+
+def _histogram_caption(libraries: Collection[Diagnostics]) -> str:
+    caption = "The dots should sit on top of the model's bars. The bar at 0 is what was never seen."
+    if not all(library.fitted for library in libraries):
+        caption += " The model is fitted from the threshold up; what it leaves over below counts as phantoms."
+    if any(library.groups.strands is not Strands.NONE for library in libraries):
+        caption += " With strand UMIs, each strand counts, if its partner was seen."
+    if any("barcodes" in library.figures for library in libraries):
+        caption += " Barcodes that look like empty droplets are left out."
+    return caption
+
+
+def _row(name: str, library: Diagnostics, added: "pd.Series[float]") -> list[str]:
+    summary = library.figures
+    return [
+        name,
+        *(f"{summary[key]:,.0f}" for key in ("n.tot", "n.tot.lower", "n.tot.upper")),
+        f"{library.lost / summary['n.tot']:.1%}",
+        f"{library.phantoms / summary['n.umis.prefilter']:.1%}",
+        str(summary["threshold"]),
+        f"{summary['efficiency']:.0%}",
+        f"{summary['depth']:,.2f}",
+        library.histogram.fit["verdict"],
+        f"{added['true'] / summary['n.tot']:+.1%}",
+    ]
+
+
+def _misfit(library: Diagnostics) -> float:
+    return float(library.histogram.fit["distance"] - 2 * library.histogram.fit["by.chance"])
