@@ -1,0 +1,55 @@
+# docs/install.md says what to fill in before this goes to Bioconda.
+package:
+  name: trumicount-cli
+  version: "0.1.0"
+
+source:
+  path: ..
+
+build:
+  number: 0
+  noarch: python
+  script: python -m pip install . --no-deps --no-build-isolation --no-cache-dir -vv
+  entry_points:
+    - trumi = trumicount_cli.cli.main:run
+  run_exports:
+    - '{{ pin_subpackage("trumicount-cli", max_pin="x.x") }}'
+
+requirements:
+  host:
+    - python >=3.11
+    - hatchling >=1.27
+    - pip
+  run:
+    - python >=3.11
+    - click >=8.2
+    - h5py >=3.11
+    - jinja2 >=3.1
+    - matplotlib-base >=3.9
+    - numpy >=2.0
+    - pandas >=3.0
+    - pyarrow >=18
+    - pysam >=0.23
+    - python-isal >=1.6
+    - scipy >=1.14
+    - tqdm >=4.66
+    - xopen >=2.1
+
+test:
+  imports:
+    - trumicount_cli
+  commands:
+    - trumi --version
+    - trumi simulate --genes 50 --replicate 1 -o a.bam
+    - trumi simulate --genes 50 --replicate 2 -o b.groups.tsv.gz
+    - trumi umicount a.bam -o a.tsv
+    - trumi umicount b.groups.tsv.gz -o b.tsv
+    - trumi fit a.tsv b.tsv -o counts.tsv --report fit.html
+    - trumi lfc --table counts.tsv a b -o changes.tsv
+    - test "$(wc -l < changes.tsv)" -eq 51
+
+about:
+  summary: Molecule counts corrected for loss and phantom UMIs, and fold changes with honest intervals
+  license: MIT
+  license_family: MIT
+  license_file: LICENSE
