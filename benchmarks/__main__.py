@@ -24,6 +24,7 @@ NAMES = [
     "fold_changes_loss",
     "fold_changes_priors",
     "fold_changes_speed",
+    "reports",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

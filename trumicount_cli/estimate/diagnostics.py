@@ -20,7 +20,7 @@ from trumicount_cli.model.binned import bin_edges
 from trumicount_cli.tables import Floats, Ints, Strands, sums
 
 THRESHOLDS = 8
-LARGEST_GROUPS = 50
+SHOWN_GROUPS, LARGEST_GROUPS = 1500, 50
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,11 @@ class Diagnostics:
         now = np.array([self.figures["n.umis.prefilter"] - self.phantoms, self.phantoms])
         return pd.DataFrame(found[:, 1:].T / found[:, 0] * now, list(factors), ["true", "phantoms"])
 
-    @cached_property
-    def sensitivity(self) -> pd.DataFrame:
-        """`n.umis` and `n.tot` by threshold, up to one that cuts half of the UMIs that count now."""
+    def sensitivity(self, effort: float = 1) -> pd.DataFrame:
+        """`n.umis` and `n.tot` by threshold, up to one that cuts half of the UMIs that count now.
+
+        With less `effort`, `moments` fits fewer groups of a large library again.
+        """
         chosen, least = self.estimates.threshold, self.groups.reads.min(axis=0)
         weights = self.groups.umis * (least >= chosen)
         median = np.quantile(least, 0.5, weights=weights, method="inverted_cdf")
@@ -130,7 +132,7 @@ class Diagnostics:
         if self.fitted:
             totals = np.array([self._likelihood.total(threshold) for threshold in thresholds])
         else:
-            totals = self._moments.totals(thresholds)
+            totals = self._moments.totals(thresholds, effort)
         columns = {
             "n.umis": [self.groups.umis @ (least >= threshold) for threshold in thresholds],
             "n.tot": totals / totals[thresholds == chosen] * self.figures["n.tot"],
@@ -175,4 +177,4 @@ class Diagnostics:
 
 
 def _of_all_sizes(sizes: Floats) -> Ints:
-    return np.union1d(spread_evenly(sizes), np.argsort(sizes, kind="stable")[-LARGEST_GROUPS:])
+    return np.union1d(spread_evenly(sizes, SHOWN_GROUPS), np.argsort(sizes, kind="stable")[-LARGEST_GROUPS:])

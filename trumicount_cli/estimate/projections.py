@@ -18,7 +18,7 @@ from trumicount_cli.model.library import LibraryModel, Traits
 from trumicount_cli.tables import Floats, Ints
 
 DRAWS = 400
-EVEN_GROUPS = 1500
+REFITTED_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -107,10 +107,11 @@ class MomentsProjection:
         passing = bins[:, np.searchsorted(self.reads.edges[:-1], threshold) :].sum(axis=1)
         return float(self.molecules @ detection(passing, 1 - bins[:, 0], self.groups.strands)) + TINY
 
-    def totals(self, thresholds: Ints) -> Floats:
+    def totals(self, thresholds: Ints, effort: float) -> Floats:
         """Unlike the likelihood, the moments have to be fitted again at each threshold."""
         deepest = self.groups.group[self.groups.reads.min(axis=0).argmax()]
-        some = only(self.groups, np.union1d(spread_evenly(self.groups.sum()), [deepest]))
+        count = len(self.groups) * effort * REFITTED_ROWS / len(self.groups.umis)
+        some = only(self.groups, np.union1d(spread_evenly(self.groups.sum(), count), [deepest]))
         fits = [
             fit_moments(some, threshold=at, copies=self.reads.copies, min_observations=self.min_observations)
             for at in thresholds.tolist()
@@ -118,9 +119,9 @@ class MomentsProjection:
         return np.array([np.sum(fit.true / fit.detection) for fit in fits])
 
 
-def spread_evenly(sizes: Floats) -> Ints:
-    """All groups, or if there are many, some at even steps from the smallest to the largest."""
-    step = -(-len(sizes) // EVEN_GROUPS) or 1
+def spread_evenly(sizes: Floats, most: float) -> Ints:
+    """All groups, or if there are too many, some at even steps from the smallest to the largest."""
+    step = max(int(np.ceil(len(sizes) / most)), 1)
     return np.sort(np.argsort(sizes, kind="stable")[step // 2 :: step])
 
 

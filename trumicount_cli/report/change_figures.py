@@ -53,7 +53,8 @@ def ma_plate(changes: FoldChanges) -> Plate:
             -constant, color=INK, linestyle="--", linewidth=1, label=f"Normalisation {constant:.2f}"
         )
         reach = 1.08 * max(np.abs(change.to_numpy()).max(initial=1), abs(constant))
-        log_x(panel, *((size.min(), size.max()) if len(table) else (1, 1)), 9)
+        low, high = (size.min(), size.max()) if len(table) else (1, 1)
+        log_x(panel, low, high, 9)
         panel.set(xlabel="Mean count of A and B", ylabel=CHANGE, ylim=(-reach, reach))
         sheet.legend(panel)
 

@@ -123,8 +123,9 @@ def _thumbnails(libraries: Mapping[str, Explained | Observed], sheet: Sheet) -> 
         lines.append(corner + scale * _outline(observed, observed.umis, end, top))
         for colour, umis in layers.items():
             areas[colour].append(corner + scale * _outline(observed, umis, end, top))
-        panel.text(*corner + np.array([0, scale[1] - 0.04]), sheet.label(name, scale[0], 7), size=7)
-        panel.text(*corner + scale * [1, 0.6], short(int(end)), size=6, color="#666666", ha="right")
+        x, y = corner + scale
+        panel.text(corner[0], y - 0.04, sheet.label(name, scale[0], 7), size=7)
+        panel.text(x, y + 0.15, short(int(end)), size=6, color="#666666", ha="right")
     for colour, outlines in areas.items():
         panel.add_collection(PolyCollection(outlines, facecolors=colour, linewidths=0), autolim=False)
     panel.add_collection(LineCollection(lines, colors=INK, linewidths=0.5), autolim=False)

@@ -35,7 +35,7 @@ def lfc_page(changes: FoldChanges, a: Sequence[str], b: Sequence[str], genes: Se
 def _sentences(changes: FoldChanges) -> list[str]:
     table, level, constant = changes.table, changes.options.level, changes.normalization
     up, down = (table["lfc.lower"] > 0).sum(), (table["lfc.upper"] < 0).sum()
-    genes = np.count_nonzero(table["a"] + table["b"])
+    genes = (table["a"] + table["b"] > 0).sum()
     covers = " and ".join(["sampling noise", *(COVERS[key] for key in COVERS if key in changes.covers)])
     sentences = [
         f"Of {counted(genes, 'gene')} with counts, the {100 * level:g}% intervals show {up:,} to be higher "

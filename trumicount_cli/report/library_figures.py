@@ -79,7 +79,8 @@ def shrinkage_plate(libraries: Libraries, noun: str) -> Plate:
 
     caption = (
         f"A small {noun}'s own reads say little about its loss, so it is drawn towards the library's. "
-        f"A large one keeps its own. Of many {noun}s, a sample is shown. The highest raw values may be off the scale."
+        f"A large one keeps its own. Of many {noun}s, a sample is shown. "
+        "The highest raw values may be off the scale."
     )
     return _each(libraries, f"Raw and shrunken loss by {noun} size", caption, draw)
 
@@ -103,7 +104,7 @@ def saturation_plate(libraries: Libraries) -> Plate:
 
 def sensitivity_plate(libraries: Libraries) -> Plate:
     def draw(panel: Axes, library: Diagnostics) -> None:
-        table, figures = library.sensitivity, library.figures
+        table, figures = library.sensitivity(1 / len(libraries)), library.figures
         panel.plot(table["n.tot"], "o-", color=BLUE, markersize=4, label="Corrected total")
         panel.axhspan(figures["n.tot.lower"], figures["n.tot.upper"], color=PALE, label="Its interval")
         panel.plot(table["n.umis"], "s-", color=GREY, markersize=4, label="UMIs kept", zorder=1.5)

@@ -38,7 +38,8 @@ def _as_html(page: Page) -> bytes:
     source = resources.files("trumicount_cli.report").joinpath("page.html.j2").read_text("utf-8")
     template = jinja2.Template(source, autoescape=True, trim_blocks=True, keep_trailing_newline=True)
     plates = [(plate, _svg(plate, number)) for number, plate in enumerate(page.plates)]
-    return template.render(page=page, plates=plates, version=__version__).encode(errors="backslashreplace")
+    text: str = template.render(page=page, plates=plates, version=__version__)
+    return text.encode(errors="backslashreplace")
 
 
 def _svg(plate: Plate, number: int) -> Markup:

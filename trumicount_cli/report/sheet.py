@@ -87,8 +87,8 @@ class Sheet:
     def label(self, name: str, width: float, size: float = FONT_SIZE) -> str:
         """A name that fits. Its middle goes, since names often differ only at one end."""
         label = name = printable(name, self.own_fonts)
-        length = min(len(name), 200)
-        while length > 2 and (excess := text_width(label, size) / width) > 1:
+        length = len(name)
+        while length > 2 and (excess := text_width(label[:200], size) * max(len(label) / 200, 1) / width) > 1:
             length = max(min(length - 1, int(length / excess)), 2)
             label = f"{name[: length - length // 2]}…{name[-(length // 2) :]}"
         return label

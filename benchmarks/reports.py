@@ -1,0 +1,91 @@
+"""What `--report` adds to a run, and how large its file is.
+
+`python -m benchmarks.reports docs/images` draws the README's picture.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from benchmarks.setting import Setting
+from benchmarks.timing import race
+from trumicount_cli.api import Design, FitOptions, fit_libraries, fold_changes, simulate
+from trumicount_cli.counting.library import read_counts
+from trumicount_cli.formats.output import Outputs
+from trumicount_cli.report.content import Page
+from trumicount_cli.report.fit_page import fit_page
+from trumicount_cli.report.histogram import histogram_plate
+from trumicount_cli.report.lfc_page import lfc_page
+from trumicount_cli.report.page import styled, write_page
+from trumicount_cli.report.sheet import WIDTH, Sheet
+
+LOADED = "import trumicount_cli.api"
+DRAWING = (
+    "from trumicount_cli.cli.drawing import load_matplotlib; load_matplotlib(); "
+    "import trumicount_cli.report.fit_page, trumicount_cli.report.page"
+)
+
+
+def main(setting: Setting) -> None:
+    """A fit varies by more than its page takes, so the page is timed alone, and the start-up added."""
+    scripts = {"without": LOADED, "with": f"{LOADED}; {DRAWING}"}
+    commands = {
+        name: [sys.executable, "-c", f"{code}; import os; os._exit(0)"] for name, code in scripts.items()
+    }
+    start_up = race(commands, rounds=setting.rounds)
+    loading = start_up["with"].seconds - start_up["without"].seconds
+    print(f"Loading matplotlib: {loading:.2f} s, which each time below includes")
+    for name, page in pages(setting):
+        for path in (setting.cache / "report.html", setting.cache / "report.pdf"):
+            seconds = loading + min(timed(page, path) for _ in range(setting.rounds))
+            size = path.stat().st_size / 1e6
+            print(f"{name}, {path.suffix}: {seconds:.1f} s (target under 3); {size:.2f} MB (target under 3)")
+
+
+def timed(page: Callable[[], Page], path: Path) -> float:
+    start = time.perf_counter()
+    with Outputs([str(path)]) as outputs:
+        write_page(page(), str(path), outputs)
+    return time.perf_counter() - start
+
+
+def pages(setting: Setting) -> Iterator[tuple[str, Callable[[], Page]]]:
+    large = [simulate(Design(genes=60_000, changed=0.1 * n, replicate=n + 1)).read_counts() for n in (0, 1)]
+    counts = [table.groupby("gene")["umis"].sum().reset_index(name="count") for table in large]
+    yield "lfc, 60,000 genes", partial(lfc_page, fold_changes(*counts), ["a"], ["b"])
+
+    cases: dict[str, dict[str, pd.DataFrame]] = {"60,000 genes": {"large": large[0]}}
+    for name, file in {"neurons": "neurons.molBC.txt.gz", "indrop": "indrop.molecules.tsv.gz"}.items():
+        if path := setting.public(f"libraries/{file}"):
+            cases[name] = {name: read_counts(str(path))}
+    wells = (Design(genes=300, depth=2 + seed % 12, seed=seed) for seed in range(96))
+    cases["96 libraries"] = {f"well{well.seed:02}": simulate(well).read_counts() for well in wells}
+    for name, libraries in cases.items():
+        for options in ({}, {"method": "moments", "threshold": 2, "molecules": 1}):
+            fit = fit_libraries(libraries, FitOptions(diagnostics=True, threads=2, **options))
+            yield f"fit, {name}, {options.get('method', 'likelihood')}", partial(afresh, fit.diagnostics)
+
+
+def afresh(diagnostics) -> Page:
+    """Without what the last round has cached."""
+    return fit_page({name: replace(found) for name, found in diagnostics.items()})
+
+
+def draw_picture(path: Path) -> None:
+    design = Design(genes=2000, depth=6, efficiency=0.5, phantom_rate=0.04, phantom_kind="chimeras", seed=1)
+    fit = fit_libraries(simulate(design).read_counts(), FitOptions(threshold=2, diagnostics=True))
+    plate = histogram_plate({"": fit.diagnostics["sample"].histogram}, "")
+    with styled():
+        figure = Figure((WIDTH, plate.height))
+        plate.draw(Sheet(figure, 0, plate.height))
+        figure.savefig(path, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    draw_picture(Path(sys.argv[1], "report-histogram.png"))
