@@ -1,7 +1,4 @@
-"""What `--report` adds to a run, and how large its file is.
-
-`python -m benchmarks.reports docs/images` draws the README's picture.
-"""
+"""What `--report` adds to a run, and how large its file is."""
 
 import sys
 import time
@@ -10,11 +7,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.setting import Setting
-from benchmarks.timing import race
+from benchmarks.timing import race, run, tool
 from trumicount_cli.api import Design, FitOptions, fit_libraries, fold_changes, simulate
 from trumicount_cli.counting.library import read_counts
 from trumicount_cli.formats.output import Outputs
@@ -45,7 +43,10 @@ def main(setting: Setting) -> None:
         for path in (setting.cache / "report.html", setting.cache / "report.pdf"):
             seconds = loading + min(timed(page, path) for _ in range(setting.rounds))
             size = path.stat().st_size / 1e6
-            print(f"{name}, {path.suffix}: {seconds:.1f} s (target under 3); {size:.2f} MB (target under 3)")
+            print(
+                f"{name}, {path.suffix}: {seconds:.1f} s (target under 3); {size:.2f} MB (target under 3)",
+                flush=True,
+            )
 
 
 def timed(page: Callable[[], Page], path: Path) -> float:
@@ -56,11 +57,15 @@ def timed(page: Callable[[], Page], path: Path) -> float:
 
 
 def pages(setting: Setting) -> Iterator[tuple[str, Callable[[], Page]]]:
-    large = [simulate(Design(genes=60_000, changed=0.1 * n, replicate=n + 1)).read_counts() for n in (0, 1)]
-    counts = [table.groupby("gene")["umis"].sum().reset_index(name="count") for table in large]
+    if not (path := setting.cache / "genes60000.reads.tsv").exists():
+        run([tool("trumi"), "simulate", "--quiet", "--genes=60000", "--format=reads", "-o", path])
+    large, rng = read_counts(str(path)), np.random.default_rng(0)
+    sizes = large.groupby("gene")["umis"].sum()
+    means = sizes, sizes * np.exp2(rng.choice([-1, 0, 1], len(sizes), p=[0.05, 0.9, 0.05]))
+    counts = [pd.DataFrame({"gene": sizes.index, "count": rng.poisson(mean)}) for mean in means]
     yield "lfc, 60,000 genes", partial(lfc_page, fold_changes(*counts), ["a"], ["b"])
 
-    cases: dict[str, dict[str, pd.DataFrame]] = {"60,000 genes": {"large": large[0]}}
+    cases = {"60,000 genes": {"large": large}}
     for name, file in {"neurons": "neurons.molBC.txt.gz", "indrop": "indrop.molecules.tsv.gz"}.items():
         if path := setting.public(f"libraries/{file}"):
             cases[name] = {name: read_counts(str(path))}
@@ -78,6 +83,7 @@ def afresh(diagnostics) -> Page:
 
 
 def draw_picture(path: Path) -> None:
+    """For the README: `python -m benchmarks.reports docs/images`."""
     design = Design(genes=2000, depth=6, efficiency=0.5, phantom_rate=0.04, phantom_kind="chimeras", seed=1)
     fit = fit_libraries(simulate(design).read_counts(), FitOptions(threshold=2, diagnostics=True))
     plate = histogram_plate({"": fit.diagnostics["sample"].histogram}, "")

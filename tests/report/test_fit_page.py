@@ -88,11 +88,11 @@ def test_every_kind_of_library_has_a_page(trumi, words, method, table, phrase):
     assert not re.search(r"\b(nan|inf)\b", words("a.html"))
 
 
-def test_many_libraries_get_a_thumbnail_each_and_four_are_shown_in_full(trumi, words):
+def test_many_libraries_get_a_thumbnail_each_and_two_are_shown_in_full(trumi, words):
     names = [write(f"well{seed}.tsv", seed) for seed in range(9)]
     assert trumi("fit", *names, *QUICK, "--report", "a.html").status == 0
     mentions = sorted(words("a.html").count(f"well{seed}") for seed in range(9))
-    assert mentions == [2] * 5 + [8] * 4
+    assert mentions == [2] * 7 + [8] * 2
 
 
 @pytest.mark.parametrize(
@@ -142,8 +142,10 @@ def test_names_stay_text_in_a_pdf(trumi):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_in_a_browser_names_stay_text_and_nothing_overlaps(trumi, tmp_path):
-    tables, names = [write_odd(f"{seed}.tsv", seed) for seed in range(5)], ",".join([*ODD_NAMES, "plain"])
+@pytest.mark.parametrize(("count", "figures"), [(4, 6), (5, 7)])
+def test_in_a_browser_names_stay_text_and_nothing_overlaps(trumi, tmp_path, count, figures):
+    tables = [write_odd(f"{seed}.tsv", seed) for seed in range(count)]
+    names = ",".join([*ODD_NAMES, "plain"][:count])
     assert trumi("fit", *tables, *QUICK, "--sample-names", names, "--report", "a.html").status == 0
     page = tmp_path / "a.html"
     assert not re.search(r'(href|src)="(?!#|data:)', page.read_text("utf-8"))
@@ -151,5 +153,5 @@ def test_in_a_browser_names_stay_text_and_nothing_overlaps(trumi, tmp_path):
     browser = ["chromium", *BROWSER_FLAGS, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
     shown = subprocess.run([*browser, page.as_uri()], check=True, capture_output=True, timeout=120).stdout
     found = json.loads(unquote(re.search(rb"FOUND:(\S*):END", shown)[1]))
-    assert (found["faults"], found["figures"], found["images"]) == ([], 7, 0)
+    assert (found["faults"], found["figures"], found["images"]) == ([], figures, 0)
     assert set(ODD_NAMES[:3]) <= set(found["labels"])

@@ -4,11 +4,13 @@ import logging
 import os
 import tempfile
 
+from trumicount_cli.formats.drafts import uninterrupted
+
 
 def load_matplotlib() -> None:
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     before = os.environ.copy()
-    with tempfile.TemporaryDirectory() as folder:
+    with uninterrupted, tempfile.TemporaryDirectory() as folder:
         # Its own fonts are listed in a moment, and are the same everywhere.
         os.environ.update(MPLCONFIGDIR=folder, MPL_IGNORE_SYSTEM_FONTS="1", MPLBACKEND="agg")
         try:

@@ -11,8 +11,8 @@ from trumicount_cli.report.content import Page, counted
 from trumicount_cli.report.histogram import histogram_plate, observed_plate, thumbnail_plates
 from trumicount_cli.tables import Strands
 
-# More libraries than this get a thumbnail each, and only some are shown in full.
-IN_FULL = 4
+# More libraries than this get a thumbnail each, and only the worst are shown in full.
+IN_FULL, WORST = 4, 2
 VERDICTS = {"good": "fits well", "fair": "fits fairly well", "poor": "fits poorly"}
 HEADER = (
     *("Sample", "Molecules", "From", "To", "Lost", "Phantoms"),
@@ -23,8 +23,10 @@ COUNTS = {Strands.NONE: "molecule", Strands.FILTER: "strand", Strands.COMBINE: "
 
 def fit_page(libraries: Mapping[str, Diagnostics]) -> Page:
     name, first = next(iter(libraries.items()))
-    worst = sorted(libraries, key=lambda name: -_misfit(libraries[name]))[:IN_FULL]
-    full = {name: library for name, library in libraries.items() if name in worst}
+    worst = sorted(libraries, key=lambda name: -_misfit(libraries[name]))[:WORST]
+    full = {
+        name: library for name, library in libraries.items() if name in worst or len(libraries) <= IN_FULL
+    }
     histograms = {name: library.histogram for name, library in libraries.items()}
     noun = str(first.groups.keys.columns[-1])
     plates = [
@@ -99,7 +101,7 @@ def _about_several(
         _about_doubling(pd.DataFrame(added).sum(axis=1), noun, sum(totals)),
     ]
     if len(each) > IN_FULL:
-        sentences.append(f"The large figures show the {IN_FULL} libraries that fit worst; the table has all.")
+        sentences.append(f"The large figures show the {WORST} libraries that fit worst; the table has all.")
     return sentences
 
 
