@@ -1,13 +1,20 @@
-"""Spreads work over processes that never outlive the run."""
+"""Spreads work over processes that never outlive the run.
+
+Each worker has a pipe of its own. ProcessPoolExecutor's share one, and it waits for ever if a worker
+is killed while it sends a result.
+"""
 
 import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from trumicount_cli.errors import TrumiError
@@ -16,7 +23,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 RESULTS_AHEAD = 3
-_task: Callable[[int], Any]
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) -> Iterator[R]:
@@ -25,44 +31,64 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) 
     if processes <= 1:
         yield from map(function, items)
         return
-    lifeline = os.pipe()
-    pool = ProcessPoolExecutor(
-        processes,
-        multiprocessing.get_context("fork"),
-        initializer=_start,
-        initargs=(lambda number: function(items[number]), *lifeline),
-    )
-    running: deque[Future[R]] = deque()
-    try:
+    with ExitStack() as cleanup:
+        idle: SimpleQueue[Connection] = SimpleQueue()
+        callers = ThreadPoolExecutor(processes)
+        cleanup.callback(callers.shutdown, cancel_futures=True)
+        lifeline = os.pipe()
+        for end in lifeline:
+            cleanup.callback(os.close, end)
+        for _ in range(processes):
+            ours, theirs = multiprocessing.Pipe()
+            with theirs:
+                worker = multiprocessing.get_context("fork").Process(
+                    target=_serve, args=(function, items, theirs, *lifeline), daemon=True
+                )
+                worker.start()
+            cleanup.callback(worker.join)
+            cleanup.callback(worker.kill)
+            idle.put(ours)
+        running: deque[Future[R]] = deque()
         for number in range(len(items)):
-            running.append(pool.submit(_run, number))
+            running.append(callers.submit(_ask, idle, number))
             if len(running) > RESULTS_AHEAD * processes:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-        pool.shutdown()
-    except BrokenProcessPool as error:
+
+
+def _ask(idle: SimpleQueue[Connection], number: int) -> Any:
+    worker = idle.get()
+    try:
+        worker.send(number)
+        result, failure = worker.recv()
+    except (EOFError, OSError) as error:
         raise TrumiError("a worker process died; allow more memory, or use fewer --threads") from error
     finally:
-        for end in lifeline:
-            os.close(end)
-        pool.shutdown(wait=False, cancel_futures=True)
+        idle.put(worker)
+    if failure:
+        raise failure
+    return result
 
 
-def _start(task: Callable[[int], Any], listening: int, held: int) -> None:
-    global _task
-    _task = task
+def _serve(
+    function: Callable[[T], R], items: Sequence[T], parent: Connection, listening: int, held: int
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     os.close(held)
     threading.Thread(target=_die_when_dropped, args=(listening,), daemon=True).start()
+    while True:
+        item = items[parent.recv()]
+        try:
+            parent.send((function(item), None))
+        except Exception as error:
+            error.add_note(traceback.format_exc())  # Pickling drops the traceback.
+            parent.send((None, error))
 
 
 def _die_when_dropped(lifeline: int) -> None:
-    """The pipe closes when the parent gives up, or is killed."""
+    """The pipe closes when the parent is killed."""
     os.read(lifeline, 1)
     os._exit(1)
-
-
-def _run(number: int) -> Any:
-    return _task(number)

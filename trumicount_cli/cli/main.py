@@ -4,6 +4,8 @@ import gc
 import os
 import signal
 import sys
+import threading
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -15,8 +17,10 @@ from trumicount_cli.cli.localcount import localcount
 from trumicount_cli.cli.simulate import simulate
 from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError, TrumiError
+from trumicount_cli.formats.drafts import abandon_drafts
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EXTRAS = {"h5py": "h5", "jinja2": "report", "matplotlib": "report"}
 
 
@@ -63,23 +67,28 @@ def main(arguments: list[str]) -> int:
         if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
             raise
         return _fail(1, f"this needs {error.name}; install trumi with its extra '{extra}' or 'all'")
-    except KeyboardInterrupt:
-        return 130
     return 0
 
 
 def run() -> NoReturn:
     # One BLAS thread keeps a cluster node usable, and the output the same everywhere.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    # A scheduler's time limit should clean up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # A handler would have to wait for htslib, which may itself be waiting for a pipe.
+    heeded = [number for number in STOP_SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
+    signal.pthread_sigmask(signal.SIG_BLOCK, heeded)
+    threading.Thread(target=_exit_on, args=(heeded,), daemon=True).start()
     # Collecting cycles, and tearing down the interpreter, would take a fifth of a short run.
     gc.set_threshold(1_000_000)
-    status = main(sys.argv[1:])
-    sys.stderr.flush()
-    os._exit(status)
+    os._exit(main(sys.argv[1:]))
+
+
+def _exit_on(signals: list[signal.Signals]) -> NoReturn:
+    number = signal.sigwait(signals)
+    abandon_drafts()
+    os._exit(128 + number)
 
 
 def _fail(status: int, message: str) -> int:
-    click.echo(f"trumi: error: {' '.join(message.splitlines())}", err=True)
+    with suppress(OSError):  # The log may be on the disk that is full.
+        click.echo(f"trumi: error: {' '.join(message.splitlines())}", err=True)
     return status

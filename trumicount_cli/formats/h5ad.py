@@ -1,8 +1,8 @@
 """AnnData's on-disk format, through h5py. On Python 3.11, anndata itself rules out pandas 3."""
 
+import io
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -13,7 +13,7 @@ from trumicount_cli.tables import Ints
 
 
 def write_h5ad(
-    path: Path,
+    stream: IO[bytes],
     *,
     obs: pd.DataFrame,
     var: pd.DataFrame,
@@ -22,7 +22,8 @@ def write_h5ad(
     layers: Mapping[str, NDArray[Any]],
 ) -> None:
     """`layout` is the column of each value, and where each row's values start."""
-    with h5py.File(path, "w") as file:
+    image = io.BytesIO()  # HDF5 does not survive a full disk.
+    with h5py.File(image, "w") as file:
         _tag(file, "anndata", "0.1.0")
         _write_frame(file.create_group("obs"), obs)
         _write_frame(file.create_group("var"), var)
@@ -31,6 +32,7 @@ def write_h5ad(
             matrix = _tag(file.create_group(name), "csr_matrix", "0.1.0")
             matrix.attrs["shape"] = len(obs), len(var)
             matrix["data"], matrix["indices"], matrix["indptr"] = data, layout[0].astype(np.int32), layout[1]
+    stream.write(image.getbuffer())
 
 
 def _write_frame(group: Any, frame: pd.DataFrame) -> None:

@@ -35,9 +35,9 @@ def write_matrix(name: str, table: pd.DataFrame, margins: Mapping[str, pd.DataFr
 
     from trumicount_cli.formats.h5ad import write_h5ad  # It needs an extra.
 
-    with out.draft(name) as path:
+    with out.open(name) as stream:
         write_h5ad(
-            path,
+            stream,
             obs=cells.drop(columns="cell").set_axis(pd.Index(barcodes)),
             var=_side_by_side(margins["gene"]).set_axis(genes.categories),
             layout=(genes.codes, starts),

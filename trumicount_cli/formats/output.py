@@ -1,7 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,14 +12,16 @@ from typing import IO, Self
 from xopen import xopen
 
 from trumicount_cli.errors import DataError, OptionError
+from trumicount_cli.formats.drafts import Draft, uninterrupted
 
 COMPRESSIONS = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+STDIN, STDOUT = 0, 1
 
 
 class Outputs:
     """All the outputs of one run.
 
-    They are checked before any work, written under temporary names, and renamed together when the
+    They are checked before any work, written as drafts, and given their names together when the
     `with` block ends without an error. `-` is standard output.
     """
 
@@ -30,20 +32,21 @@ class Outputs:
         folders: Iterable[str | None] = (),
         inputs: Iterable[str | None] = (),
     ) -> None:
-        self._folders = {Path(folder).resolve() for folder in folders if folder}
-        self._drafts: dict[Path, Path] = {}
-        self._created: list[Path] = []
-        read = {Path(name).resolve() for name in inputs if name and name != "-"}
-        seen: set[Path] = set(self._folders)
+        self._folders = {_real(folder) for folder in folders if folder}
+        self._drafts: dict[str, Draft] = {}
+        read = {_identity(name, STDIN) for name in inputs if name} - {"-", None}
+        taken = {place for folder in self._folders for place in (folder, *folder.parents)}
+        seen: set[object] = set()
         for name in filter(None, files):
-            path = Path(name) if name == "-" else Path(name).resolve()
-            if path in seen and path != Path(os.devnull):
+            identity = _identity(name, STDOUT)
+            if identity and (identity in seen or identity in taken):
                 raise OptionError(f"{name} is named for two outputs; give each a name of its own")
-            if path in read or (path.is_file() and any(p.exists() and path.samefile(p) for p in read)):
-                raise OptionError(f"{name} is both an input and an output; write to another name")
-            seen.add(path)
+            if identity in read:
+                shown = "standard output" if name == "-" else name
+                raise OptionError(f"{shown} is both an input and an output; write to another name")
+            seen.add(identity)
             if not _is_stream(name):
-                self._check_place(name, path)
+                self._check_place(name, _real(name))
 
     def _check_place(self, name: str, path: Path) -> None:
         if path.is_dir():
@@ -59,14 +62,12 @@ class Outputs:
     @contextmanager
     def draft(self, name: str) -> Iterator[Path]:
         """A path to write `name` to, for libraries that open files themselves."""
-        path = Path(name).resolve()
-        for folder in reversed(path.parents):
-            if not folder.exists():
-                folder.mkdir(exist_ok=True)
-                self._created.append(folder)
-        self._drafts[path] = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
         with _naming(name):
-            yield self._drafts[path]
+            if _is_stream(name):
+                yield Path(name)
+            else:
+                self._drafts[name] = Draft(_real(name))
+                yield self._drafts[name].path
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[bytes]]:
@@ -78,7 +79,7 @@ class Outputs:
             return
         compression = COMPRESSIONS.get(Path(name).suffix.lower())
         with (
-            _naming(name, Path(name)) if _is_stream(name) else self.draft(name) as path,
+            self.draft(name) as path,
             path.open("wb") as file,
             xopen(file, "wb", threads=0, format=compression) as stream,
         ):
@@ -90,16 +91,29 @@ class Outputs:
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
         try:
             if kind is None:
-                for path, draft in self._drafts.items():
-                    if path.exists():
-                        shutil.copymode(path, draft)
-                    draft.replace(path)
+                with uninterrupted:
+                    for step in (Draft.prepare, Draft.publish):
+                        for name, draft in self._drafts.items():
+                            with _naming(name):
+                                step(draft)
         finally:
             for draft in self._drafts.values():
-                draft.unlink(missing_ok=True)
-            for folder in reversed(self._created):
-                with suppress(OSError):  # It stays if it holds outputs.
-                    folder.rmdir()
+                draft.close()
+
+
+def _real(name: str) -> Path:
+    return Path(os.path.realpath(name))
+
+
+def _identity(name: str, standard: int) -> object:
+    """Equal for two names of one file, links and redirections included. None for what can be shared."""
+    with suppress(OSError):
+        found = os.fstat(standard) if name == "-" else Path(name).stat()
+        if stat.S_ISREG(found.st_mode) or stat.S_ISFIFO(found.st_mode):
+            return found.st_dev, found.st_ino
+        if name != "-" and not stat.S_ISDIR(found.st_mode):
+            return None
+    return name if name == "-" else _real(name)
 
 
 def _is_stream(name: str) -> bool:
@@ -111,10 +125,10 @@ def _is_stream(name: str) -> bool:
 
 
 @contextmanager
-def _naming(name: str, path: Path = Path()) -> Iterator[Path]:
+def _naming(name: str) -> Iterator[None]:
     """Make a failed write name the output that the user asked for."""
     try:
-        yield path
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
