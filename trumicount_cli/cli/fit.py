@@ -94,8 +94,8 @@ def fit(
     column. `-` is standard input. Several tables are several libraries, fitted together.
     """
     from trumicount_cli.cli.drawing import load_matplotlib
-    from trumicount_cli.cli.run import Run
-    from trumicount_cli.counting.library import read_counts
+    from trumicount_cli.cli.run import Run, usable_threads
+    from trumicount_cli.counting.library import read_library
     from trumicount_cli.estimate.diagnostics import Observed
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
@@ -111,16 +111,12 @@ def fit(
     chosen = FitOptions(
         groupwise_fits=bool(output_groupwise_fits),
         diagnostics=bool(report),
+        threads=usable_threads(threads),
         margins=KEYS if matrix else (),
         **settings,
     )
     offset_files = [f"{offsets}.{part}.tsv" for part in ("counts", "detection") if offsets]
-    # A pipe has no name, and the pictures of two runs must not both be called stdin.
-    shown = {name: name for name in samples}
-    if tables == ("-",) and not sample_names and output not in (None, "-"):
-        shown["stdin"] = _stem(output or "")
-    elif multiqc and "-" in tables and not sample_names:
-        raise OptionError("--multiqc needs a name for standard input; give --sample-names")
+    shown = _shown_names(samples, given=bool(sample_names), output=output, multiqc=bool(multiqc))
     pictures = [
         report,
         *(file for name in shown.values() if multiqc for file in multiqc_files(multiqc, name)),
@@ -138,7 +134,7 @@ def fit(
             from trumicount_cli.report.fit_page import failure_page, fit_page
             from trumicount_cli.report.page import write_page
         files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
-        libraries = {name: read_counts(path) for name, path in samples.items()}
+        libraries = {name: read_library(path) for name, path in samples.items()}
         try:
             fitted = fit_libraries(libraries, chosen, files=files)
         except DataError as error:
@@ -162,6 +158,18 @@ def fit(
             for table, name in zip(tables_for_r, offset_files, strict=True):
                 run.write_table(table, name)
         run.write_table(fitted.table, run.output)
+
+
+def _shown_names(
+    samples: dict[str, str], *, given: bool, output: str | None, multiqc: bool
+) -> dict[str, str]:
+    """A pipe has no name, and the pictures of two runs must not both be called stdin."""
+    if "-" in samples.values() and not given:
+        if len(samples) == 1 and output and output != "-":
+            return {"stdin": _stem(output)}
+        if multiqc:
+            raise OptionError("--multiqc needs a name for standard input; give --sample-names")
+    return {name: name for name in samples}
 
 
 def _samples(paths: tuple[str, ...], names: tuple[str, ...] | None) -> dict[str, str]:
