@@ -4,6 +4,7 @@ Only a group's first row is parsed. For the others it is enough to find the tabs
 group goes on, which is why this is quicker than a general reader.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trumicount_cli.formats.delimited import Delimited
+from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.formats.read_names import NameStyle
 from trumicount_cli.formats.spans import Bytes
 from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
@@ -20,6 +21,9 @@ from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
 REQUIRED = ("read_id", "contig", "position", "gene", "final_umi", "final_umi_count", "unique_id")
 GROUPS_PER_CHUNK = 100_000
 TAB, NEWLINE = 9, 10
+TOTALS_ROW = re.compile(rf'(?i)(?<=[\r\n])"?({"|".join(TOTAL_NAMES)})"?\t[^\r\n]*\s*\Z'.encode())
+TOTALS_BYTES = 1000
+WRONG_WIDTH = "wrong number of fields; the file may be cut short"
 SPANS_CELLS = "a UMI group holds reads of several cells; run `umi_tools group` again with --per-cell"
 
 
@@ -34,6 +38,8 @@ class GroupedTable:
             raise self._error(f"no '{missing[0]}' column; give the table as `umi_tools group` wrote it")
         if table.layout.separator != "\t":
             raise self._error("not tab-separated; give the table as `umi_tools group` wrote it")
+        if len(table.layout.first_row) < table.layout.width:
+            raise self._error(WRONG_WIDTH, table.layout.lines_above + 1)
         self._at = {name: at for at, name in enumerate(table.headings)}
         self._names = NameStyle.detect([table.layout.first_row[self._at["read_id"]]], umi_separator)
         self._cell_column = "cell" in self._at and table.layout.first_row[self._at["cell"]] not in ("", "NA")
@@ -49,9 +55,10 @@ class GroupedTable:
         line, groups = self._table.layout.lines_above + 1, 0
         header = "\t".join(self._table.layout.header or [])
         for block in self._table.blocks:
-            rows = _Rows(block, self._table.layout.width, header, line)
+            totals = TOTALS_ROW.search(block, max(len(block) - TOTALS_BYTES, 0))
+            rows = _Rows(block[: totals.start()] if totals else block, self._table.layout.width, header, line)
             if rows.broken_line:
-                raise self._error("wrong number of fields; the file may be cut short", rows.broken_line)
+                raise self._error(WRONG_WIDTH, rows.broken_line)
             line = rows.next_line
             if len(rows.lines):
                 parts.append(self._groups(rows, check_cells, places))
