@@ -38,7 +38,9 @@ IS_INTEGER = np.array([chr(code) in INTEGER_TYPES for code in range(256)])
 VALUE_BYTES = np.zeros(256, np.int64)
 VALUE_BYTES[list(b"AcCsSiIfd")] = [1, 1, 1, 2, 2, 4, 4, 4, 8]
 CHARACTER, TEXT, HEX, ARRAY = b"AZHB"
+MAX_TAGS = 4000  # More than there are names for.
 WINDOW = 32
+MAX_WINDOWS = 16
 PADDING = bytes(2 * WINDOW)
 """Must follow the records, so that a window can reach past the last."""
 
@@ -84,6 +86,8 @@ class Records:
         tags: list[tuple[Ints, Ints, Ints, Ints]] = []
         rows, (starts, ends) = np.arange(len(self.starts)), self._tag_area
         while (more := starts < ends).any():
+            if len(tags) == MAX_TAGS:
+                raise OSError(f"a record has over {MAX_TAGS:,} tags")
             if not more.all():
                 rows, starts, ends = rows[more], starts[more], ends[more]
             windows = self.data.numbers(starts, f"V{WINDOW}")
@@ -102,10 +106,14 @@ class Records:
             lengths = _before_nul(windows)
             sizes = np.where(is_text, lengths + np.int64(1), sizes)
             longer = np.flatnonzero(is_text & (lengths == WINDOW))
-            while len(longer):
+            for _ in range(MAX_WINDOWS):
+                if not len(longer):
+                    break
                 lengths = _before_nul(self.data.numbers(starts[longer] + sizes[longer] - 1, f"V{WINDOW}"))
                 sizes[longer] += lengths
                 longer = longer[lengths == WINDOW]
+            for row in longer:  # Long reads have tags of megabytes.
+                sizes[row] = self.data.next_nul(starts[row] + 3) - starts[row] + 1
         if len(arrays := np.flatnonzero(kinds == ARRAY)):
             item = VALUE_BYTES[self.data.numbers(starts[arrays] + 3, "u1")]
             sizes[arrays] = 8 + item * self.data.numbers(starts[arrays] + 4, "<u4")

@@ -8,6 +8,7 @@ from isal import isal_zlib
 from trumicount_cli.formats.pipes import Feed
 
 HEADER_BYTES = 18
+MAX_BLOCK_BYTES = 1 << 16
 BLOCKS_AT_ONCE = 48
 
 
@@ -22,9 +23,11 @@ def inflate(file: IO[bytes] | Feed, start: int, stop: int) -> Iterator[list[byte
         if header[12:14] != b"BC" or size < HEADER_BYTES:
             raise OSError(f"no block begins at byte {place}")
         try:
-            block = isal_zlib.decompress(header + file.read(size - HEADER_BYTES), 31, 1 << 16)
+            block = isal_zlib.decompress(header + file.read(size - HEADER_BYTES), 31, MAX_BLOCK_BYTES)
         except isal_zlib.error as error:  # type: ignore[misc]  # Its stub declares an instance.
             raise OSError(f"the block at byte {place} cannot be decompressed") from error
+        if len(block) > MAX_BLOCK_BYTES:
+            raise OSError(f"the block at byte {place} holds more than BGZF allows")
         blocks.append(block[skipped : kept if place == last else None])
         place, skipped = place + size, 0
         if len(blocks) == BLOCKS_AT_ONCE:

@@ -6,7 +6,6 @@ Each library comes back as `gene [position] count`, or from a `fit` table as
 
 import logging
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,6 @@ from trumicount_cli.formats.count_columns import (
 )
 from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.formats.source import PathLike, Source, open_source
-from trumicount_cli.tables import Ints
 
 logger = logging.getLogger(__name__)
 
@@ -30,22 +28,10 @@ STRANDED_SHARE = 0.8
 UNSTRANDED_SHARE = 0.6
 
 
-class _CountTable(Delimited):
-    """Keeps positions as text. Nearly all differ, so a categorical would only cost time."""
-
-    def _names(self, field: Any, name: str, lines: Ints) -> Any:
-        if name != "position":
-            return super()._names(field, name, lines)
-        text = bytes(field.buffers()[2])
-        if any(character in text for character in b"\t\r\n"):
-            super()._names(field, name, lines)  # Refuses, and names the line.
-        return pd.array(field, dtype="str")
-
-
 def read_counts(path: PathLike, *, column: str | None = None) -> pd.DataFrame:
     """A file that holds one library. `column` is the heading of its counts, or their number from 1."""
     with open_source(path) as source:
-        table = _CountTable(source)
+        table = Delimited(source)
         columns = find_count_columns(table)
         counts = _chosen(table, columns, column)
         rows = _read(table, columns, counts)
@@ -61,7 +47,7 @@ def read_counts(path: PathLike, *, column: str | None = None) -> pd.DataFrame:
 def read_samples(path: PathLike, samples: Sequence[str], *, column: str | None = None) -> list[pd.DataFrame]:
     """The named libraries of one file: its columns, or the values of its `sample` (or else `cell`) column."""
     with open_source(path) as source:
-        table = _CountTable(source)
+        table = Delimited(source)
         columns = find_count_columns(table)
         key = next((key for key in ("sample", "cell") if key in columns.names), None)
         if key is None:
@@ -112,7 +98,8 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
         f"column {at + 1}" if name.isdecimal() or name in columns.names else name: at
         for name, at in counts.items()
     }
-    rows = table.read(names=columns.names, numbers=labels | columns.corrections).rename(columns=labels)
+    rows = table.read(names=columns.names, numbers=labels | columns.corrections, distinct=["position"])
+    rows = rows.rename(columns=labels)
     if columns.corrections:
         fractional = (rows[list(counts.values())].to_numpy() % 1 > 0).any(axis=1)
         table.refuse(fractional, rows.index, "'n.umis' is not whole; remove any thousands separators")

@@ -1,7 +1,7 @@
 """Reads delimited text in blocks. Every complaint names its line."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -27,7 +27,8 @@ class Delimited:
 
     def __init__(self, source: Source) -> None:
         if source.kind is not Kind.TEXT:
-            raise source.error(f"this is {source.kind.value}, not a table; `trumi umicount` reads those")
+            read = "those" if source.kind is Kind.ALIGNMENTS else "Cell Ranger's molecule_info.h5"
+            raise source.error(f"this is {source.kind.value}, not a table; `trumi umicount` reads {read}")
         self.source = source
         rest = source.blocks(BLOCK_BYTES)
         first = next(rest, b"")
@@ -45,22 +46,32 @@ class Delimited:
                 return self.headings.index(name)
         return None
 
-    def read(self, *, names: Mapping[str, int], numbers: Mapping[str, int]) -> pd.DataFrame:
-        chunks = list(self.chunks(names=names, numbers=numbers))
+    def read(
+        self, *, names: Mapping[str, int], numbers: Mapping[str, int], distinct: Container[str] = ()
+    ) -> pd.DataFrame:
+        chunks = list(self.chunks(names=names, numbers=numbers, distinct=distinct))
         lines = np.concatenate([chunk.index for chunk in chunks])
         return concat([chunk.reset_index(drop=True) for chunk in chunks]).set_axis(pd.Index(lines))
 
-    def chunks(self, *, names: Mapping[str, int], numbers: Mapping[str, int]) -> Iterator[pd.DataFrame]:
-        """The given columns, as categoricals and as non-negative floats, indexed by line number."""
+    def chunks(
+        self, *, names: Mapping[str, int], numbers: Mapping[str, int], distinct: Container[str] = ()
+    ) -> Iterator[pd.DataFrame]:
+        """The given columns, as categoricals and as non-negative floats, indexed by line number.
+
+        The names in `distinct` stay plain text: nearly all differ, so a categorical would only cost time.
+        """
         line, empty = self.layout.lines_above + 1, True
         wanted = sorted({0, *names.values(), *numbers.values()})
         while text := b"".join(block for _, block in zip(range(BLOCKS_PER_CHUNK), self.blocks, strict=False)):
             fields, lines, line = self._parse(text, wanted, line)
             if not len(lines):
                 continue
-            columns: dict[str, Any] = {
-                name: self._names(fields[at], name, lines) for name, at in names.items()
-            }
+            columns: dict[str, Any] = {}
+            for name, at in names.items():
+                self._refuse_breaks(fields[at], name, lines)
+                columns[name] = (
+                    pd.array(fields[at], dtype="str") if name in distinct else to_categorical(fields[at])
+                )
             columns |= {name: self._numbers(fields[at], name, lines) for name, at in numbers.items()}
             empty = False
             yield pd.DataFrame(columns, index=lines, copy=False)
@@ -125,14 +136,11 @@ class Delimited:
                 repeated = pc.and_(repeated, pc.equal(field, self.layout.header[at]))
         return np.asarray(pc.or_(empty, repeated))
 
-    def _names(self, field: Any, name: str, lines: Ints) -> "pd.Categorical[str]":
-        names = to_categorical(field)
-        unwritable = np.asarray(names.categories.str.contains("[\t\r\n]"))
-        if unwritable.any():
-            self.refuse(
-                unwritable[names.codes], lines, f"the {name} holds a tab or line break; check the quotes"
-            )
-        return names
+    def _refuse_breaks(self, field: Any, name: str, lines: Ints) -> None:
+        text = bytes(field.buffers()[2] or b"")
+        if any(character in text for character in b"\t\r\n"):
+            broken = np.asarray(pc.match_substring_regex(field, "[\t\r\n]"))
+            self.refuse(broken, lines, f"the {name} holds a tab or line break; check the quotes")
 
     def _numbers(self, field: Any, name: str, lines: Ints) -> Floats:
         try:

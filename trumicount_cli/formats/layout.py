@@ -12,7 +12,8 @@ SEPARATORS = "\t;,| "
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 1 << 20
 MAX_LINES_PER_ROW = 20
-OPEN_QUOTE = re.compile(rb'(^|[\t;,| ])"([^"]|"")*$')
+MAX_COLUMNS = 200_000
+OPEN_QUOTE = re.compile(rb'(^|[\t;,| ])"(?:[^"]++|"")*+$')
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def find_layout(source: Source, block: bytes) -> Layout:
 
     separator = max(SEPARATORS, key=lambda candidate: _regularity(texts, candidate))
     width = _width(texts, separator)[0]
+    if width > MAX_COLUMNS:
+        raise source.error(f"there are over {MAX_COLUMNS:,} columns; keep those that are needed")
     rows = {n: row for n, text in enumerate(texts) if any(row := _split(text, separator))}
     header_at, data_at = find_header(source, rows, width)
     if data_at is None:

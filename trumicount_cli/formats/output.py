@@ -38,6 +38,8 @@ class Outputs:
         taken = {place for folder in self._folders for place in (folder, *folder.parents)}
         seen: set[object] = set()
         for name in filter(None, files):
+            if name == "-" and not sys.stdout:
+                raise DataError("standard output is closed; give a file")
             identity = _identity(name, STDOUT)
             if identity and (identity in seen or identity in taken):
                 raise OptionError(f"{name} is named for two outputs; give each a name of its own")

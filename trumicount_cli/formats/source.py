@@ -2,10 +2,11 @@
 
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +18,18 @@ from trumicount_cli.errors import DataError
 PathLike = str | os.PathLike[str]
 
 PEEK_BYTES = 1 << 16
+SIGNATURE_BYTES = 1 << 10
 MAX_LINE_BYTES = 1 << 24
+# What people give by mistake, by how it begins.
+FOREIGN = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive; save or unpack the table as text",
+    rb'\{\s*"': "JSON, such as a --summary; give the table of that run",
+    rb"%PDF-|(?i:<!doctype html|<html)": "a report or a web page; give the table itself",
+    rb"%%MatrixMarket": "a sparse matrix; give a table with a column of genes",
+    rb"(RDX\d\n)?X\n\0\0\0": "an R object; write the table with write.table()",
+    rb"@\S.*\r?\n[ACGTN]+\r?\n\+": "FASTQ; align the reads first",
+    rb"BAI\x01|CSI\x01": "an index; give the BAM itself",
+}
 
 
 class Kind(Enum):
@@ -36,7 +48,11 @@ class Source:
         self.start = stream.read(PEEK_BYTES)
         self._replay = _Replay(self.start, stream)
         self.stream = io.BufferedReader(self._replay)
-        self.kind = _kind(self.start)
+        content = _unzipped(self.start)
+        for signature, what in FOREIGN.items():
+            if re.match(signature, content):
+                raise self.error(f"this is {what}")
+        self.kind = _kind(content)
 
     def ends_with(self, suffix: bytes) -> bool:
         """Whether the file ends so; for a pipe, what has been read of it."""
@@ -72,19 +88,25 @@ def open_source(path: PathLike) -> Iterator[Source]:
     # arrays afresh, and page faults take a tenth of the time.
     bytes(1 << 24)
     if os.fspath(path) == "-":
+        if not sys.stdin:
+            raise DataError("standard input is closed; give a file")
         yield Source("standard input", sys.stdin.buffer, None)
         return
     file = Path(path)
+    if file.is_dir():
+        raise DataError(f"{os.fspath(path)}: this is a folder; give a file")
     with file.open("rb") as stream:
         yield Source(os.fspath(path), stream, file if file.is_file() else None)
 
 
-def _kind(start: bytes) -> Kind:
+def _unzipped(start: bytes) -> bytes:
     if start.startswith(b"\x1f\x8b"):
-        try:
-            start = zlib.decompressobj(wbits=31).decompress(start, 8)
-        except zlib.error:
-            return Kind.TEXT  # Reading it will report the damage.
+        with suppress(zlib.error):  # Reading it will report the damage.
+            return zlib.decompressobj(wbits=31).decompress(start, SIGNATURE_BYTES)
+    return start
+
+
+def _kind(start: bytes) -> Kind:
     if start.startswith((b"BAM\x01", b"CRAM\x02", b"CRAM\x03", b"@HD\t", b"@SQ\t", b"@PG\t", b"@RG\t")):
         return Kind.ALIGNMENTS
     return Kind.HDF5 if start.startswith(b"\x89HDF") else Kind.TEXT

@@ -20,6 +20,9 @@ class Bytes:
         """The value that begins at every byte."""
         return np.ndarray(len(self._buffer) - np.dtype(kind).itemsize + 1, kind, self._buffer, strides=(1,))
 
+    def next_nul(self, place: int) -> int:
+        return self._buffer.index(0, place)
+
     def spans(self, starts: Ints, stops: Ints) -> Any:
         """The bytes between each start and its stop, as an Arrow array."""
         # Offsets that alternate between the spans and the gaps make a view of the buffer. Only the spans
