@@ -142,3 +142,13 @@ def test_samples_are_named_from_their_files(trumi, reads):
     assert "--sample-names" in trumi("fit", "a.reads.tsv", "a.other.tsv").error(2)
     named = trumi("fit", "a.reads.tsv", "a.other.tsv", "--sample-names", "x,y").table
     assert set(named["sample"]) == {"x", "y"}
+
+
+def test_several_libraries_give_the_same_bytes_on_two_processes(trumi):
+    for replicate in (1, 2, 3):
+        counts = simulate(Design(genes=40, replicate=replicate)).read_counts()
+        counts.to_csv(f"{replicate}.tsv", sep="\t", index=False)
+    command = ["fit", "1.tsv", "2.tsv", "3.tsv", "--molecules=1"]
+    one, two = trumi(*command), trumi(*command, "--threads=2", "--report=page.html")
+    assert one.table["sample"].nunique() == 3
+    assert (one.out, one.err) == (two.out, two.err)
