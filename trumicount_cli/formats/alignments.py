@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -137,6 +137,7 @@ def last_text(record: AlignedSegment, name: str) -> str:
 
 
 def batches(records: Iterator[AlignedSegment]) -> Iterator[list[AlignedSegment]]:
+    records = chain(records)  # It stays exhausted. Asked again at its end, a threaded htslib 1.21 hangs.
     while batch := list(islice(records, BATCH_SIZE)):
         yield batch
 
