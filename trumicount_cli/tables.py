@@ -13,6 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
+from trumicount_cli.errors import DataError
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -21,6 +23,7 @@ KEYS = ("cell", "gene")
 HIDDEN = "umis.hidden"
 """An optional column: the molecules that short UMIs are expected to hide behind a row's UMIs."""
 MAX_READS_PER_UMI = 1_000_000_000
+MAX_GENES_TIMES_SAMPLES = 100_000_000
 
 
 class Strands(Enum):
@@ -37,6 +40,14 @@ class Strands(Enum):
 
 def keys_of(columns: Container[str]) -> list[str]:
     return [key for key in KEYS if key in columns]
+
+
+def refuse_oversize(genes: int, samples: int) -> None:
+    if genes * samples > MAX_GENES_TIMES_SAMPLES:
+        raise DataError(
+            f"{genes:,} genes times {samples:,} samples is over the limit of {MAX_GENES_TIMES_SAMPLES:,}; "
+            "give fewer samples at a time"
+        )
 
 
 def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> tuple[Ints, Ints]:

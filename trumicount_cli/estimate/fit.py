@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_together
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
-from trumicount_cli.tables import Strands, concat, keys_of
+from trumicount_cli.tables import Strands, concat, keys_of, refuse_oversize
 from trumicount_cli.workers import in_parallel
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,9 @@ def fit_libraries(
     if not libraries:
         raise DataError("there is no library to fit")
     options, files = options or FitOptions(), files or {}
+    if len(libraries) > 1:
+        genes = (table["gene"].unique().tolist() for table in libraries.values() if "gene" in table)
+        refuse_oversize(len(set(chain.from_iterable(genes))), len(libraries))
     histograms = {
         name: _histograms(files.get(name, name), libraries[name], options) for name in sorted(libraries)
     }

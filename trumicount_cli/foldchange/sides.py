@@ -11,7 +11,7 @@ import pandas as pd
 from trumicount_cli.errors import DataError
 from trumicount_cli.foldchange.loss import gene_rates, row_rates
 from trumicount_cli.foldchange.options import MAX_COUNT
-from trumicount_cli.tables import Floats, Ints, Mask, sums
+from trumicount_cli.tables import Floats, Ints, Mask, refuse_oversize, sums
 
 logger = logging.getLogger(__name__)
 
@@ -62,6 +62,7 @@ def line_up(
     names: list[str], tables: Sequence[pd.DataFrame], genes: "pd.Categorical[str]", rows: Sequence[Ints]
 ) -> Side:
     """A gene's rows, such as its cells or positions, are summed."""
+    refuse_oversize(len(genes), len(tables))
     _check_names(names, genes, rows)
     if len(set(map(_is_fitted, tables))) > 1:
         logger.warning("only some tables are corrected for loss, which biases the ratios; fit them all")
