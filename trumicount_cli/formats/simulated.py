@@ -31,6 +31,7 @@ def write_bam(contigs: Iterable[pd.DataFrame], lengths: dict[str, int], path: Pa
             "SQ": [{"SN": name, "LN": n} for name, n in lengths.items()],
         }
     )
+    pysam.set_verbosity(0)  # A failed write raises an error too.
     with pysam.AlignmentFile(str(path), "wb", header=header) as bam:
         for reads in contigs:
             records = _mates(reads) if "position2" in reads else reads.assign(flag=0, mate="*\t0\t0")
