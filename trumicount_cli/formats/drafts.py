@@ -31,12 +31,14 @@ class Draft:
         """Where to write."""
 
     def prepare(self) -> None:
-        """All that may need space on the disk."""
+        """Take a hidden name, which a full disk may deny."""
         if self._descriptor is not None:
             # Without a folder's descriptor, which goes unused, Python would link the link itself.
             os.link(self.path, self._hidden, src_dir_fd=self._descriptor)
         if self._final.exists():
             shutil.copymode(self._final, self._hidden)
+
+    def make_folder(self) -> None:
         self._final.parent.mkdir(parents=True, exist_ok=True)
 
     def publish(self) -> None:

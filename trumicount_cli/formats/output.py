@@ -75,9 +75,9 @@ class Outputs:
     def open(self, name: str) -> Iterator[IO[bytes]]:
         """A binary stream, compressed as the extension says."""
         if name == "-":
-            with _naming("standard output"):
-                yield sys.stdout.buffer
-                sys.stdout.buffer.flush()
+            # Under PYTHONUNBUFFERED, sys.stdout.buffer may write only a part, without an error.
+            with _naming("standard output"), open(sys.stdout.fileno(), "wb", closefd=False) as output:
+                yield output
             return
         compression = COMPRESSIONS.get(Path(name).suffix.lower())
         with (
@@ -94,7 +94,7 @@ class Outputs:
         try:
             if kind is None:
                 with uninterrupted:
-                    for step in (Draft.prepare, Draft.publish):
+                    for step in (Draft.prepare, Draft.make_folder, Draft.publish):
                         for name, draft in self._drafts.items():
                             with _naming(name):
                                 step(draft)
