@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 # Today's htseq-count puts `__` before these.
 OLD_HTSEQ_ROWS = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
+LEAST_COUNT = 1e-100  # Ratios to anything smaller overflow.
 STRANDED_SHARE = 0.8
 UNSTRANDED_SHARE = 0.6
 
@@ -105,6 +106,9 @@ def _read(table: Delimited, columns: CountColumns, counts: dict[str, int]) -> pd
         table.refuse(fractional, rows.index, "'n.umis' is not whole; remove any thousands separators")
     elif table.find(*ESTIMATE_HEADINGS) is None:
         _refuse_thousands_points(table, rows[list(counts.values())])
+    for at in counts.values():
+        if ((values := rows[at].to_numpy()) < LEAST_COUNT).any(where=values > 0):
+            rows[at] = values * (values >= LEAST_COUNT)
     genes = rows["gene"]
     table.refuse((genes == "").to_numpy(), rows.index, "the gene has no name; name it, or remove the row")
     tallies = genes.str.startswith("__") | genes.isin([*STAR_ROWS, *OLD_HTSEQ_ROWS])

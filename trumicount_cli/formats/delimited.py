@@ -85,6 +85,7 @@ class Delimited:
     def _parse(self, text: bytes, wanted: list[int], line: int) -> tuple[dict[int, Any], Ints, int]:
         """The wanted fields of the rows of data, their line numbers, and the next line's number."""
         layout = self.layout
+        text, is_utf8 = _as_utf8(text)
         skipped: list[Any] = []
         broken: list[Any] = []
 
@@ -111,7 +112,7 @@ class Delimited:
             )
         except pa.ArrowInvalid as error:
             if not broken:
-                raise self.source.error("this is not UTF-8 text; save it as UTF-8") from error
+                raise self.source.error(f"the table cannot be read ({error}); save it again") from error
             raise self.source.error(
                 f"expected {layout.width} fields but found {broken[0].actual_columns}; "
                 "the file may be cut short, or have a stray separator or quote",
@@ -123,6 +124,9 @@ class Delimited:
         fields = {at: pc.ascii_trim_whitespace(table[str(at)].combine_chunks()) for at in wanted}
         if (noise := self._noise(fields)).any():
             fields, lines = {at: field.filter(~noise) for at, field in fields.items()}, lines[~noise]
+        for field in () if is_utf8 else fields.values():
+            replaced = np.asarray(pc.match_substring(field, "\ufffd"))
+            self.refuse(replaced, lines, "this is not UTF-8 text; save it as UTF-8")
         return fields, lines, line + count
 
     def _noise(self, fields: dict[int, Any]) -> Mask:
@@ -169,6 +173,12 @@ class Delimited:
                 bad, lines, f"'{name}' is {found!r}; give a plain number, without thousands separators"
             )
         return np.asarray(values)
+
+
+def _as_utf8(text: bytes) -> tuple[bytes, bool]:
+    """And whether it was. Other bytes are harmless in a comment or an unused column, but not to Arrow."""
+    valid = text if text.isascii() else text.decode(errors="replace").encode()
+    return valid, valid == text
 
 
 def to_categorical(strings: Any) -> "pd.Categorical[str]":

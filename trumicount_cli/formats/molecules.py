@@ -75,7 +75,7 @@ class MoleculeTable:
                 chunk = chunk.iloc[:-1]
             self._check(chunk, counts)
             chunk = chunk.astype(dict.fromkeys(counts, np.int64))
-            if mates and "position2" in chunk:
+            if mates and "position" in chunk and "position2" in chunk:
                 chunk = chunk.assign(
                     **{name: self._places(chunk, name) for name in ("position", "position2")}
                 )
@@ -97,6 +97,9 @@ class MoleculeTable:
             limit = MAX_UMIS_PER_ROW if name == "umis" else MAX_READS_PER_UMI
             refuse(values != np.floor(values), chunk.index, f"'{name}' is fractional; give raw, whole counts")
             refuse(values > limit, chunk.index, f"'{name}' is over the limit of {limit:,}; check the column")
+        if HIDDEN in chunk:
+            over = chunk[HIDDEN].to_numpy() > MAX_UMIS_PER_ROW
+            refuse(over, chunk.index, f"'{HIDDEN}' is over the limit of {MAX_UMIS_PER_ROW:,}; count again")
 
     def _places(self, chunk: pd.DataFrame, name: str) -> "pd.Series[int]":
         text = chunk[name].astype(str)

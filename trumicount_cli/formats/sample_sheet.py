@@ -1,5 +1,6 @@
 """The workflow's sample sheet: a row for each library, with its name, its condition and its BAM."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,7 +51,7 @@ def _problem(sample: Sample) -> str | None:
     for text in (sample.name, sample.condition):
         if not text.isprintable():
             return f"{text!r} has an invisible character; type it again"
-    if not sample.bam.is_file():
+    if not os.path.isfile(sample.bam):  # noqa: PTH113  # Path.is_file raises for an overlong name.
         return f"there is no file {str(sample.bam)!r}; give its path in full, or from the sheet's folder"
     return None
 
