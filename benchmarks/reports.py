@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from benchmarks.setting import Setting
 from benchmarks.timing import race, run, tool
 from trumicount_cli.api import Design, FitOptions, fit_libraries, fold_changes, simulate
-from trumicount_cli.counting.library import read_counts
+from trumicount_cli.counting.library import read_library
 from trumicount_cli.formats.output import Outputs
 from trumicount_cli.report.content import Page
 from trumicount_cli.report.fit_page import fit_page
@@ -59,7 +59,7 @@ def timed(page: Callable[[], Page], path: Path) -> float:
 def pages(setting: Setting) -> Iterator[tuple[str, Callable[[], Page]]]:
     if not (path := setting.cache / "genes60000.reads.tsv").exists():
         run([tool("trumi"), "simulate", "--quiet", "--genes=60000", "--format=reads", "-o", path])
-    large, rng = read_counts(str(path)), np.random.default_rng(0)
+    large, rng = read_library(str(path)), np.random.default_rng(0)
     sizes = large.groupby("gene")["umis"].sum()
     means = sizes, sizes * np.exp2(rng.choice([-1, 0, 1], len(sizes), p=[0.05, 0.9, 0.05]))
     counts = [pd.DataFrame({"gene": sizes.index, "count": rng.poisson(mean)}) for mean in means]
@@ -68,7 +68,7 @@ def pages(setting: Setting) -> Iterator[tuple[str, Callable[[], Page]]]:
     cases = {"60,000 genes": {"large": large}}
     for name, file in {"neurons": "neurons.molBC.txt.gz", "indrop": "indrop.molecules.tsv.gz"}.items():
         if path := setting.public(f"libraries/{file}"):
-            cases[name] = {name: read_counts(str(path))}
+            cases[name] = {name: read_library(str(path))}
     wells = (Design(genes=300, depth=2 + seed % 12, seed=seed) for seed in range(96))
     cases["96 libraries"] = {f"well{well.seed:02}": simulate(well).read_counts() for well in wells}
     for name, libraries in cases.items():

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,18 +9,15 @@ from pathlib import Path
 import pysam
 import pytest
 
-from tests.reads import read, write_bam
+from tests.reads import read
 from trumicount_cli.errors import DataError, OptionError
 from trumicount_cli.formats.multiqc import INERT
 from trumicount_cli.formats.sample_sheet import Sample, read_sample_sheet
-from workflow import parts
-from workflow.experiment import Experiment, key_of
+from workflow.experiment import Experiment, key_of, number_of_parts
 
 WORKFLOW = Path(__file__).parent.parent / "workflow"
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 SHEET = "sample,condition,bam\n001,wild type,a.bam\nNA,KO,b c.bam\n"
-
-needs_samtools = pytest.mark.skipif(not shutil.which("samtools"), reason="samtools is not installed")
 
 
 def snakemake(*config):
@@ -29,7 +25,6 @@ def snakemake(*config):
     return subprocess.run(command, env=os.environ | {"PATH": PATH}, capture_output=True, text=True)
 
 
-@needs_samtools
 def test_the_workflow_gives_the_bytes_of_one_process(trumi):
     names = ["001", "-wt {2} $(touch ran) 'b'", "kö/1;*"]
     bams = ["a $(touch ran) 'x'.bam", "b.bam", "c.bam"]
@@ -67,59 +62,16 @@ def test_a_bad_sheet_stops_the_workflow_with_one_line(trumi):
     assert line.startswith("trumi: error: samples.csv, line 2: there is no file")
 
 
-def molecules(contig, count, **tags):
-    """UMIs with three reads, each beside an erroneous copy with one."""
-    umis = [base * 8 for base in "ACG"[:count] for _ in range(3)] + [base * 7 + "T" for base in "ACG"[:count]]
-    return [read(f"{contig}.{n}", contig=contig, BC="AAA", UB=umi, **tags) for n, umi in enumerate(umis)]
-
-
-def count_in_parts(bam, number, options=()):
-    tables = [Path(f"{part}.tsv") for part in range(1, number + 1)]
-    for part, table in enumerate(tables, 1):
-        parts.count(bam, part, number, table, list(options))
-    with pytest.raises(SystemExit, match="0"):
-        parts.merge(bam, list(map(str, tables)), "merged.tsv", list(options))
-    return Path("merged.tsv").read_bytes()
-
-
-@needs_samtools
-def test_parts_are_read_as_the_whole_file_is(trumi):
-    # Alone, the second contig would show no sign that its UMIs were corrected, and they would be merged.
-    reads = molecules("chr1", 3, GE="A", UX="AAAAAAAA") + molecules("chr2", 3, GE="B")
-    write_bam("a.bam", reads)
-    whole = trumi("umicount", "a.bam", "--group-per", "cell,gene").out
-    assert b"AAA\tB\t1\t3\n" in whole
-    assert count_in_parts("a.bam", 2, ["--group-per", "cell,gene"]) == whole
-
-
-@needs_samtools
-def test_parts_without_genes_or_without_contigs_are_empty(trumi):
-    write_bam("a.bam", molecules("chr1", 3, GE="A") + molecules("chr2", 3))
-    assert count_in_parts("a.bam", 3) == trumi("umicount", "a.bam").out
-    assert [bool(Path(f"{part}.tsv").read_bytes()) for part in (1, 2, 3)] == [True, False, False]
-    with pytest.raises(DataError, match="no UMI is left in any part"):
-        parts.merge("a.bam", ["2.tsv", "3.tsv"], "none.tsv", [])
-
-
-@needs_samtools
-def test_a_stale_index_loses_no_reads_silently(trumi):
-    write_bam("a.bam", molecules("chr1", 3, GE="A") + molecules("chr2", 1, GE="B"))
-    write_bam("b.bam", molecules("chr1", 1, GE="A") + molecules("chr2", 3, GE="B"))
-    Path("b.bam").replace("a.bam")
-    with pytest.raises(DataError, match="index is stale"):
-        count_in_parts("a.bam", 2)
-
-
 def test_the_number_of_parts_is_bounded(trumi):
     header = pysam.AlignmentHeader.from_references([f"t{n}" for n in range(1000)], [1000] * 1000)
     with pysam.AlignmentFile("a.bam", "wb", header=header) as bam:
         for contig in header.references[:500]:
             bam.write(pysam.AlignedSegment.fromstring(read("r_ACGT", contig=contig), header))
-    assert parts.number_of_parts(Path("a.bam"), 1, 16) == 1
+    assert number_of_parts(Path("a.bam"), 1, 16) == 1
     pysam.index("a.bam")
-    assert parts.number_of_parts(Path("a.bam"), 1, 16) == 16
-    assert parts.number_of_parts(Path("a.bam"), 1, 1000) == 500
-    assert parts.number_of_parts(Path("a.bam"), 1e9, 16) == 1
+    assert number_of_parts(Path("a.bam"), 1, 16) == 16
+    assert number_of_parts(Path("a.bam"), 1, 1000) == 500
+    assert number_of_parts(Path("a.bam"), 1e9, 16) == 1
 
 
 @pytest.fixture
@@ -196,6 +148,7 @@ def test_conditions_are_compared_with_the_control(sheet):
         ({"part_mb": "2 GB"}, "give a number"),
         ({"results": "{sample}"}, "braces in '{sample}'"),
         ({"fit": "'"}, "open quote"),
+        ({"umicount": "--group-per sample"}, "the setting umicount: .*sample"),
     ],
 )
 def test_a_bad_setting_is_refused(sheet, setting, message):

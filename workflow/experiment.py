@@ -1,13 +1,19 @@
 """What the workflow is to do, from its settings and the sample sheet."""
 
 import hashlib
+import math
 import re
 import shlex
 from pathlib import Path
 from typing import Any
 
+import click
+
+from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError
+from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.formats.sample_sheet import read_sample_sheet
+from trumicount_cli.formats.source import Kind, open_source
 
 DEFAULTS = {
     "samples": "samples.csv",
@@ -32,6 +38,7 @@ class Experiment:
                 raise OptionError(f"{key} is {config[key]!r}; give a number above 0")
         self.part_bytes, self.max_parts = config["part_mb"] * 1e6, int(config["max_parts"])
         self.options = {command: _words(config, command) for command in ("umicount", "fit", "lfc")}
+        self.options["merge"] = ["--group-per", ",".join(_keys(self.options["umicount"]))]
         self.results = Path(str(config["results"]))
         self.samples = {key_of(sample.name): sample for sample in read_sample_sheet(str(config["samples"]))}
         for path in map(str, [self.results, *(sample.bam for sample in self.samples.values())]):
@@ -52,10 +59,29 @@ class Experiment:
         """The arguments A and B of `trumi lfc`."""
 
 
+def number_of_parts(bam: Path, part_bytes: float, max_parts: int) -> int:
+    """One, unless the file is a large BAM with an index."""
+    wanted = min(math.ceil(bam.stat().st_size / part_bytes), max_parts)
+    with open_source(bam) as source:
+        if wanted < 2 or source.kind is not Kind.ALIGNMENTS:
+            return 1
+        with open_alignments(source) as (file, _):
+            if not (file.is_bam and file.has_index()):
+                return 1
+            return max(min(wanted, sum(contig.total > 0 for contig in file.get_index_statistics())), 1)
+
+
 def key_of(name: str) -> str:
     """What stands for a name in paths and wildcards, which executors paste into commands."""
     plain = re.sub(r"[^A-Za-z0-9_.-]|^[.-]", "_", name)[:MAX_KEY_LENGTH]
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _keys(options: list[str]) -> tuple[str, ...]:
+    try:
+        return tuple(umicount.make_context("umicount", ["-", *options]).params["group_per"])
+    except click.UsageError as error:
+        raise OptionError(f"the setting umicount: {error.format_message()}") from error
 
 
 def _words(config: dict[str, Any], command: str) -> list[str]:

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.reads import accounts, grouped, rows
-from trumicount_cli.counting.library import read_counts
+from trumicount_cli.counting.library import read_library
 from trumicount_cli.errors import DataError
 
 COUNTS = [("c1", "A", 3, 2), ("c2", "NA", 5, 1)]
@@ -48,7 +48,7 @@ def test_forms_of_one_table(trumi, text):
     Path("table").write_bytes(text.encode())
     assert rows(trumi("umicount", "table", "--group-per", "cell,gene", "--summary", "summary.json")) == COUNTS
     assert accounts() == {"records": 11, "counted": 11, "dropped": {}, "umis": 3}
-    as_for_fit = read_counts("table").groupby(["cell", "gene", "reads"])["umis"].sum()
+    as_for_fit = read_library("table").groupby(["cell", "gene", "reads"])["umis"].sum()
     assert [(*key, umis) for key, umis in as_for_fit.items()] == COUNTS
 
 
@@ -118,4 +118,4 @@ def test_bad_tables(trumi, text, options, message):
 def test_what_fit_cannot_take(tmp_path, text, message):
     (tmp_path / "table").write_text(text)
     with pytest.raises(DataError, match=message):
-        read_counts(tmp_path / "table")
+        read_library(tmp_path / "table")

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trumicount_cli.counting.library import read_counts
+from tests.reads import group, read, write_bam
+from trumicount_cli.counting.library import read_library
 from trumicount_cli.simulate.library import spell
 
 
@@ -51,7 +52,7 @@ def test_saturation_stops(trumi, molecules, merge, remedy):
     assert remedy in message
 
 
-@pytest.mark.parametrize(("molecules", "bases"), [(3000, 12), (5, 5)])
+@pytest.mark.parametrize(("molecules", "bases"), [(3000, 12), (5, 5), (60, 5)])
 def test_no_column_where_nothing_matters(trumi, molecules, bases):
     assert list(trumi("umicount", write_umis(molecules, bases)).table) == ["gene", "reads", "umis"]
 
@@ -62,6 +63,39 @@ def test_the_column_survives_merging_and_reading(trumi):
     for part in parts:
         Path(f"counted.{part}").write_bytes(trumi("umicount", part, "--group-per", "cell,gene").out)
     assert trumi("umicount", *(f"counted.{part}" for part in parts), "-o", "all.tsv").status == 0
-    merged = read_counts("all.tsv")
+    merged = read_library("all.tsv")
     assert whole["umis.hidden"].sum() > 50
     assert merged["umis.hidden"].to_numpy() == pytest.approx(whole["umis.hidden"].to_numpy(), rel=1e-5)
+
+
+def crowd(contig, gene, bases=6, molecules=300):
+    rng = np.random.default_rng(int(contig[-1]))
+    umis, reads = spell(rng.choice(4**bases, molecules, replace=False), bases), rng.integers(1, 9, molecules)
+    copies = np.repeat(np.asarray(umis), reads)
+    return [read(f"r{number}_{umi}", contig=contig, XT=gene) for number, umi in enumerate(copies)]
+
+
+@pytest.mark.parametrize("second", [crowd("chr2", "A"), crowd("chr2", "B", bases=12, molecules=900)])
+def test_contigs_are_estimated_apart(trumi, second):
+    # The last contig is always handed on alone, so a read on a third one makes the others share a table.
+    lone = [read("r_ACGTAC", contig="chr3", XT="Z")]
+    parts = [
+        write_bam(f"{n}.bam", reads, contigs=3) for n, reads in enumerate([crowd("chr1", "A"), second, lone])
+    ]
+    apart = trumi("umicount", *parts)
+    assert apart.table["umis.hidden"].sum() > 20
+    whole = write_bam("whole.bam", crowd("chr1", "A") + second + lone, contigs=3)
+    assert trumi("umicount", whole).out == apart.out
+
+
+def test_a_grouped_table_has_the_hidden_molecules_of_its_bam(trumi):
+    reads = crowd("chr1", "A") + crowd("chr2", "A") + [read("r_ACGTAC", contig="chr3", XT="Z")]
+    table, bam = group(write_bam("a.bam", reads, contigs=3), "--per-gene", "--gene-tag=XT")
+    counted = trumi("umicount", table)
+    assert "umis.hidden" in counted.table
+    assert counted.out == trumi("umicount", bam).out
+
+
+def test_an_ordinary_file_has_no_column(trumi, public_data):
+    table = trumi("umicount", public_data / "bams/umitools/chr19_gene_tags.bam").table
+    assert list(table) == ["gene", "reads", "umis"]

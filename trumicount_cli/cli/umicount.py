@@ -1,5 +1,6 @@
 """`trumi umicount`."""
 
+import re
 from typing import Any
 
 import click
@@ -8,6 +9,12 @@ from trumicount_cli.cli import options
 from trumicount_cli.errors import OptionError
 
 PROTOCOL_NAMES = ("umi-tools", "cellranger", "starsolo", "dropseq", "zumis", "fgbio")
+
+
+def _part(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
+    if not (numbers := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)):
+        raise click.BadParameter("give two numbers, such as 1/8.")
+    return int(numbers[1]), int(numbers[2])
 
 
 @click.command(
@@ -50,6 +57,13 @@ Example:
     default="",
     metavar="TEXT",
     help="What joins the halves of a strand UMI.  [default: nothing]",
+)
+@click.option(
+    "--part",
+    default="1/1",
+    metavar="I/N",
+    callback=_part,
+    help="Count the Ith of N runs of whole contigs of an indexed BAM.",
 )
 @options.common
 def umicount(

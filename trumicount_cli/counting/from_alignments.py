@@ -17,6 +17,7 @@ from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.formats.grouped import SPANS_CELLS
 from trumicount_cli.formats.source import Source
 from trumicount_cli.tables import run_starts, tally
+from trumicount_cli.umis.bundles import bundle_keys
 from trumicount_cli.umis.collisions import MERGED
 from trumicount_cli.umis.pile import Pile, whole_runs
 
@@ -59,18 +60,13 @@ def _tally(reads: Any, keys: list[str], sums: list[str]) -> pd.DataFrame:
     return tally(reads.to_pandas(use_threads=False), keys, sums)
 
 
-def _bundle_keys(recipe: Recipe) -> list[str]:
-    """What UMIs must share to be compared."""
-    keys = ["contig", *["gene"] * bool(recipe.gene_tags), *["cell"] * bool(recipe.cell_from)]
-    return keys + ["place", "length"] * recipe.by_position
-
-
 def _umi_keys(recipe: Recipe) -> list[str]:
     if recipe.group_tag == "UG":
         return ["contig", "group", *["cell"] * recipe.checks_cells]
     if recipe.group_tag == "MI":
         return ["contig", "pair", "minus"]
-    return [*_bundle_keys(recipe), "umi", *["read"] * recipe.counts_secondary]
+    keys = ["contig", *["gene"] * bool(recipe.gene_tags), *["cell"] * bool(recipe.cell_from), "umi"]
+    return keys + ["place", "length"] * recipe.by_position + ["read"] * recipe.counts_secondary
 
 
 def _close(
@@ -91,10 +87,10 @@ def _close(
     if recipe.counts_secondary:
         reads = table["reads"].where(table["read"] == "", 1)
         ledger.dropped["secondary alignment"] += int(table["reads"].sum() - reads.sum())
-        table = tally(table.assign(reads=reads), [*_bundle_keys(recipe), "umi"], ["reads"])
+        table = tally(table.assign(reads=reads), [*bundle_keys(table), "umi"], ["reads"])
     if recipe.merge:
         table = merge_umis(
-            table, _bundle_keys(recipe), weight="alignments" if "alignments" in table else "reads"
+            table, bundle_keys(table), weight="alignments" if "alignments" in table else "reads"
         )
         table = table[table["reads"] > 0]
     return table.assign(**{MERGED: False}) if recipe.left_raw else table

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from trumicount_cli.counting.options import CountOptions, Ledger
@@ -15,7 +16,8 @@ from trumicount_cli.counting.steps import (
 )
 from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.grouped import GroupedTable
-from trumicount_cli.tables import keys_of
+from trumicount_cli.tables import Ints
+from trumicount_cli.umis.bundles import bundle_keys
 from trumicount_cli.umis.pile import Pile, whole_runs
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
 
     places = ["contig", "position", *["position2"] * options.pairs_strands]
     if grouped.begins_with_gene and not options.per_contig and not options.pairs_strands:
-        places = []
+        places = ["contig"]
     chunks = _counted(grouped.molecules(check_cells=options.needs_cells, places=places), options, ledger)
     has_genes, chunks = _look_for_genes(chunks)
     by_contig = options.per_contig or not has_genes
@@ -50,11 +52,18 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
         chunks = whole_runs(chunks, "gene", Pile([], []))
     for chunk in chunks:
         chunk = chunk.astype({"gene": "category"})
+        chunk = chunk.assign(contig=_stretches(chunk))
         if options.merge_umis == "directional":
-            chunk = regroup(chunk, keys_of(chunk))
+            chunk = regroup(chunk, bundle_keys(chunk))
         elif not has_genes and not options.pairs_strands:
             chunk = chunk.drop(columns="umi")  # Grouped by position, where UMIs seldom collide.
         yield chunk if by_contig else drop_unassigned(chunk, ledger)
+
+
+def _stretches(chunk: pd.DataFrame) -> Ints:
+    """Number the runs of one gene and contig. Where they recur, they are from another run of UMI-tools."""
+    contigs, genes = chunk["contig"].array, chunk["gene"].cat.codes.to_numpy()
+    return np.append(0, np.cumsum((contigs[1:] != contigs[:-1]) | (genes[1:] != genes[:-1])))
 
 
 def _counted(chunks: Iterator[pd.DataFrame], options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,14 @@ from trumicount_cli.formats.grouped import is_grouped
 from trumicount_cli.formats.molecule_info import read_molecule_info
 from trumicount_cli.formats.source import Kind, PathLike, Source, open_source
 from trumicount_cli.tables import HIDDEN, KEYS, Strands, keys_of, sort_rows, tally
-from trumicount_cli.umis.collisions import hidden_molecules
+from trumicount_cli.umis.collisions import hidden_molecules, stand_out
 from trumicount_cli.umis.pile import Pile
 from trumicount_cli.umis.strands import count_pairs, mirror_pairs
 
 log = logging.getLogger(__name__)
 
 MAX_SINGLETONS = 0.99
+MAX_HEADER_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -39,35 +41,22 @@ def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) 
         raise OptionError("an input is given twice, which would count its reads twice")
     for path in (path for path in inputs if path != "-"):
         Path(path).stat()  # A missing part should not wait for the others to be read.
-    pile, columns, names = None, None, []
-    for path in inputs:
-        with open_source(path) as source:
-            names.append(source.name)
-            for molecules in _molecules(source, options, ledger):
-                table = _read_counts(molecules, source, options, ledger)
-                columns = columns or list(table.columns)
-                if list(table.columns) != columns:
-                    raise source.error(
-                        "its strand mode or keys differ from the other parts'; count them alike"
-                    )
-                pile = Pile(columns[:-2], columns[-2:]) if pile is None else pile
-                pile.add(table)
-    if not pile or not columns:
-        raise DataError(
-            f"{', '.join(names)}: no UMI is left of {ledger.describe()}; check the tags and options"
-        )
-
-    table = sort_rows(pile.take(), columns[:-2])
+    table, is_part = _summed(inputs, options, ledger), options.part[1] > 1
     umis = int(table["umis"].sum())
+    if not umis and not is_part:
+        names = ", ".join("standard input" if path == "-" else str(path) for path in inputs)
+        raise DataError(f"{names}: no UMI is left of {ledger.describe()}; check the tags and options")
+
     log.info("%s UMIs from %s", f"{umis:,}", ledger.describe())
     if "reads" in table and table["umis"][table["reads"] == 1].sum() > MAX_SINGLETONS * umis:
         log.warning("nearly every UMI has one read; the input looks deduplicated or too shallow to fit")
-    return Counted(
-        table if table[HIDDEN].any() else table.drop(columns=HIDDEN), ledger.summary() | {"umis": umis}
-    )
+    # A part keeps whatever it has, since only the whole library can tell whether that stands out.
+    if not (table[HIDDEN].any() if is_part else stand_out(table)):
+        table = table.drop(columns=HIDDEN)
+    return Counted(table, ledger.summary() | {"umis": umis})
 
 
-def read_counts(path: PathLike) -> pd.DataFrame:
+def read_library(path: PathLike) -> pd.DataFrame:
     """A table that already lists read counts or UMIs, as `fit` takes it."""
     with open_source(path) as source:
         table = Delimited(source)
@@ -76,13 +65,49 @@ def read_counts(path: PathLike) -> pd.DataFrame:
         options, ledger = CountOptions(group_per=None, merge_umis="none"), Ledger()
         pile = Pile([], [])
         for molecules in from_tables.molecules(table, options, ledger):
-            pile.add(_read_counts(molecules, source, options, ledger))
+            pile.add(_tallied(molecules, source, options, ledger))
         if not pile:
             raise source.error("every row has zero reads or zero UMIs; check the step that wrote it")
         return pile.take()
 
 
+def _summed(inputs: Sequence[PathLike], options: CountOptions, ledger: Ledger) -> pd.DataFrame:
+    """The sorted read-count table of all inputs, with the column of hidden molecules."""
+    pile, columns = None, [*_header(options.group_per or ["gene"], options.strands), HIDDEN]
+    for path in inputs:
+        with open_source(path) as source:
+            if len(inputs) > 1 and _is_empty_part(source):
+                continue
+            for molecules in _molecules(source, options, ledger):
+                table = _tallied(molecules, source, options, ledger)
+                if pile is None:
+                    columns = list(table.columns)
+                    pile = Pile(columns[:-2], columns[-2:])
+                if list(table.columns) != columns:
+                    raise source.error(
+                        "its strand mode or keys differ from the other parts'; count them alike"
+                    )
+                pile.add(table)
+    return sort_rows(pile.take(), columns[:-2]) if pile else pd.DataFrame(columns=columns, dtype=int)
+
+
+def _is_empty_part(source: Source) -> bool:
+    """Whether this is what `--part` writes where it finds no UMI: a header alone."""
+    if source.kind is not Kind.TEXT or len(source.start) > MAX_HEADER_BYTES:
+        return False
+    text = next(Source(source.name, BytesIO(source.start), None).blocks(MAX_HEADER_BYTES), b"")
+    headers = [_header(keys, strands) for keys in (KEYS, ["cell"], ["gene"]) for strands in Strands]
+    return text.decode(errors="replace").split() in headers
+
+
+def _header(keys: Sequence[str], strands: Strands) -> list[str]:
+    return [*keys_of(keys), *strands.value, "umis"]
+
+
 def _molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
+    can_be_cut = source.kind is Kind.ALIGNMENTS and source.path
+    if options.part[0] > 1 and not can_be_cut:
+        return iter(())
     if source.kind is Kind.ALIGNMENTS:
         from trumicount_cli.counting import from_alignments  # Tables need no pysam.
 
@@ -115,9 +140,7 @@ def _cellranger_molecules(source: Source, options: CountOptions, ledger: Ledger)
         )
 
 
-def _read_counts(
-    molecules: pd.DataFrame, source: Source, options: CountOptions, ledger: Ledger
-) -> pd.DataFrame:
+def _tallied(molecules: pd.DataFrame, source: Source, options: CountOptions, ledger: Ledger) -> pd.DataFrame:
     """Molecules to rows of the result: the keys, the count columns, `umis` and the hidden ones."""
     keys = [key for key in KEYS if key in (options.group_per or keys_of(molecules))]
     for key in {*keys, *["cell"] * options.needs_cells} - set(molecules.columns):

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from trumicount_cli.errors import OptionError
 from trumicount_cli.tables import KEYS, Strands
 
+MAX_PARTS = 1_000_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class CountOptions:
@@ -27,6 +29,8 @@ class CountOptions:
     merge_umis: Literal["auto", "directional", "none"] = "auto"
     strands: Strands = Strands.NONE
     umipair_sep: str = ""
+    part: tuple[int, int] = (1, 1)
+    """Count the first, second … of so many runs of whole contigs."""
     threads: int = 1
     progress: Callable[[int], Any] = int
     """Called with the number of records that were read since the last call."""
@@ -34,6 +38,8 @@ class CountOptions:
     def __post_init__(self) -> None:
         if self.per_contig and self.gene_tag:
             raise OptionError("--per-contig and --gene-tag both name the gene; give one")
+        if not 1 <= self.part[0] <= self.part[1] <= MAX_PARTS:
+            raise OptionError(f"--part I/N needs I from 1 to N, and N up to {MAX_PARTS:,}")
         if not self.umi_sep:
             raise OptionError("--umi-sep cannot be empty")
         if self.group_per is not None and not (self.group_per and set(self.group_per) <= set(KEYS)):

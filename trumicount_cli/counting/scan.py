@@ -18,7 +18,7 @@ from trumicount_cli.counting.recipe import look_ahead
 from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
 from trumicount_cli.formats.bam import BamBatch, Records
 from trumicount_cli.formats.pipes import Feed
-from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, piped_records
+from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, part_of, piped_records
 from trumicount_cli.formats.source import Source
 from trumicount_cli.workers import in_parallel
 
@@ -61,7 +61,7 @@ class Scan:
         self._source, self._file, self._feed, self._options = source, file, feed, options
         self._is_bam = file.is_bam and file.compression == "BGZF"
         self._indexed = self._is_bam and not feed and file.has_index()
-        self._first_record = file.tell() if self._is_bam and not feed else 0
+        self._whole = Slice(file.tell() if self._is_bam and not feed else 0, END_OF_FILE)
         if feed and not self._is_bam:
             feed.forget()
         self._contigs = file.nreferences
@@ -78,27 +78,40 @@ class Scan:
             yield table
 
     def _results(self, job: Job[R]) -> Iterator[tuple[R, Ledger]]:
+        number, parts = self._options.part
+        if number > 1 and not self._indexed:
+            return iter(())
         if not self._is_bam:
-            yield from job.run(PysamBatch, chain(self._held, self._batches))
-            return
+            return job.run(PysamBatch, chain(self._held, self._batches))
         self._held.clear()
         if self._feed:
             self._feed.stop()
             with suppress(OSError):  # To htslib, the stream now looks cut short.
                 self._file.close()
-            yield from self._in_sequence(job, piped_records(self._feed, self._contigs))
-            return
-        threads, path = self._options.threads, str(self._source.path)
+            return self._in_sequence(job, piped_records(self._feed, self._contigs))
+        if self._indexed and (self._options.threads > 1 or parts > 1):
+            return self._through_index(job)
+        return self._in_sequence(job, self._whole.records(str(self._source.path), self._contigs))
+
+    def _through_index(self, job: Job[R]) -> Iterator[tuple[R, Ledger]]:
+        path, threads, (number, parts) = str(self._source.path), self._options.threads, self._options.part
         try:
-            if self._indexed and threads > 1 and (slices := cut(path, self._first_record, threads)):
+            span, expected = part_of(path, self._whole, number, parts) if parts > 1 else (self._whole, None)
+            if threads > 1 and len(slices := cut(path, span, threads)) > 1:
                 read = partial(_read_slice, path, self._contigs, job)
-                yield from chain.from_iterable(in_parallel(read, slices, threads))
-                return
+                results: Iterator[tuple[R, Ledger]] = chain.from_iterable(in_parallel(read, slices, threads))
+            else:
+                results = self._in_sequence(job, span.records(path, self._contigs))
+            records = 0
+            for table, ledger in results:
+                records += ledger.records
+                yield table, ledger
+            if expected not in (None, records):
+                raise OSError(f"part {number} has {records:,} records, not {expected:,}")
         except (OSError, ValueError) as error:
             raise self._source.error(
                 f"it is damaged, or its index is stale ({error}); run `samtools index` again"
             ) from error
-        yield from self._in_sequence(job, Slice(self._first_record, END_OF_FILE).records(path, self._contigs))
 
     def _in_sequence(self, job: Job[R], records: Iterator[Records]) -> Iterator[tuple[R, Ledger]]:
         return job.run(BamBatch, _ahead(records) if self._options.threads > 1 else records)

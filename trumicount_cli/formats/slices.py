@@ -98,22 +98,50 @@ def _walk(data: bytes, length: int) -> tuple[Ints, int]:
     return np.array(starts, np.int64), end
 
 
-def cut(path: str, first_record: int, processes: int) -> list[Slice]:
+def part_of(path: str, whole: Slice, number: int, parts: int) -> tuple[Slice, int | None]:
+    """One of several runs of whole contigs of about equal size, and its records if the index knows them."""
+    with open_file(path) as file:
+        counts = _records_per_contig(file)
+        owners = (np.cumsum(counts) - counts / 2) * parts // max(counts.sum(), 1) + 1
+
+        def end_of(part: int) -> int:
+            contigs = np.flatnonzero((owners <= part) & (counts > 0))
+            return _end_of_contig(file, int(contigs[-1])) if len(contigs) else whole.start
+
+        last = number == parts
+        records = int(counts[owners == number].sum()) + file.nocoordinate * last
+        part = Slice(end_of(number - 1), whole.stop if last else end_of(number))
+        return part, records if counts.any() else None
+
+
+def cut(path: str, whole: Slice, processes: int) -> list[Slice]:
     """Slices of roughly equal size that together hold every record. The index only suggests where to cut."""
-    file = open_file(path)
-    counts = np.array([contig.total for contig in file.get_index_statistics()])
-    total = int(counts.sum())
-    number = min(
-        max(total // RECORDS_PER_SLICE, SLICES_PER_PROCESS * processes), total // MIN_RECORDS_PER_SLICE
-    )
-    if number < 2:
-        return []
-    ends, offsets = np.cumsum(counts), {first_record, END_OF_FILE}
-    for target in np.arange(1, number) * total / number:
-        contig = int(np.searchsorted(ends, target, side="right"))
-        share = 1 - (ends[contig] - target) / counts[contig]
-        offsets.add(_offset_within(file, contig, float(share)))
+    with open_file(path) as file:
+        counts = _records_per_contig(file)
+        total = int(counts.sum())
+        number = min(
+            max(total // RECORDS_PER_SLICE, SLICES_PER_PROCESS * processes), total // MIN_RECORDS_PER_SLICE
+        )
+        ends, offsets = np.cumsum(counts), {whole.start, whole.stop}
+        for target in np.arange(1, number) * total / number:
+            contig = int(np.searchsorted(ends, target, side="right"))
+            share = 1 - (ends[contig] - target) / counts[contig]
+            offsets.add(min(max(_offset_within(file, contig, float(share)), whole.start), whole.stop))
     return [Slice(*pair) for pair in pairwise(sorted(offsets))]
+
+
+def _records_per_contig(file: AlignmentFile) -> Ints:
+    return np.array([contig.total for contig in file.get_index_statistics()])
+
+
+def _end_of_contig(file: AlignmentFile, contig: int) -> int:
+    """The index leads to the contig's last window, and the records there are read."""
+    if (end := _offset_within(file, contig, 1)) == END_OF_FILE:
+        raise OSError(f"{file.get_reference_name(contig)} is not where the index says")
+    file.seek(end)
+    while (record := next(file, None)) is not None and record.reference_id == contig:
+        end = file.tell()
+    return end
 
 
 def _offset_within(file: AlignmentFile, contig: int, share: float) -> int:

@@ -1,18 +1,22 @@
 """Short UMIs: how many molecules hide behind another's label, and whether labels were merged at all.
 
-A bundle is the UMIs of one gene in one cell, or of one position there. Its estimate rests on that bundle
-alone, so that it does not depend on how a library is cut into parts.
+A bundle's estimate rests on that bundle alone.
 """
 
 import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import DataError
-from trumicount_cli.tables import Floats, Ints, Mask, keys_of, number_rows, sums
-from trumicount_cli.umis.directional import absorbing_edges, letters_of
+from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, keys_of, number_rows, sums
+from trumicount_cli.umis.bundles import bundle_keys
+from trumicount_cli.umis.directional import absorbing_edges, bytes_of, letters_of
 
-# Collisions are reported where they hide at least this share of a count, and at least one molecule.
+# Collisions are estimated where they hide at least this share of a count, and at least one molecule.
 MIN_BIAS = 0.02
+# They are reported if they also move some count by this many standard deviations of its Poisson noise.
+MIN_DEVIATIONS = 2
+# Sums of shares with so few decimals are written in full, so that parts add up to the whole exactly.
+DECIMALS = 3
 # Past these, a count hardly grows with the molecules: without a merge, and with one.
 MAX_OCCUPANCY, MAX_CROWDING = 0.98, 1.3
 MERGED = "merged"
@@ -22,15 +26,15 @@ MERGED_ODDS = 50
 # A molecule's reads are roughly negative binomial, with this shape and a mean among these depths.
 SHAPE = 3.0
 DEPTHS = np.geomspace(0.3, 1e4, 200)
+MAX_BASES = 64
 
 
 class _Bundles:
     """The bundles that have enough UMIs for collisions to matter."""
 
     def __init__(self, molecules: pd.DataFrame) -> None:
-        self.bases = _bases(molecules["umi"])
+        self.rows, self.bundle, self.bases = _crowded_rows(molecules)
         self.labels = 4.0**self.bases
-        self.rows, self.bundle = _crowded_rows(molecules, self.bases)
         self.molecules = molecules.take(self.rows)
         bundle, reads = self.bundle, self.molecules["reads"].to_numpy()
         self.used, self.reads, self.singles = (
@@ -73,8 +77,18 @@ def hidden_molecules(molecules: pd.DataFrame) -> Floats:
     per_umi = merged * _joined(bundles.crowding, reads) - (1 - merged) * np.log1p(-occupancy) / occupancy
     # A shared UMI has the reads of all its molecules, so `fit` will see too little loss.
     share = per_umi * _detection(reads) / _detection(reads / per_umi) - 1
-    hidden[bundles.rows] = (share * _matters(share, bundles.used))[bundles.bundle]
+    hidden[bundles.rows] = (share.round(DECIMALS) * _matters(share, bundles.used))[bundles.bundle]
     return hidden
+
+
+def stand_out(table: pd.DataFrame) -> bool:
+    """Whether a read-count table's hidden molecules clearly exceed the noise of a count, or of the sum."""
+    if not table[HIDDEN].any():
+        return False
+    numbers = number_rows(table, keys_of(table))[0]
+    by_count = (sums(numbers, table[name].to_numpy()) for name in ("umis", HIDDEN))
+    umis, hidden = (np.append(values, values.sum()) for values in by_count)
+    return bool((hidden >= np.maximum(MIN_BIAS * umis, MIN_DEVIATIONS * np.sqrt(umis))).any())
 
 
 def looks_unmerged(molecules: pd.DataFrame) -> bool:
@@ -84,39 +98,39 @@ def looks_unmerged(molecules: pd.DataFrame) -> bool:
 
 def looks_uncorrected(molecules: pd.DataFrame) -> bool:
     """Whether single reads have a UMI one base away in their gene and cell more often than by chance."""
-    bundle, reads = number_rows(molecules, keys_of(molecules))[0], molecules["reads"].to_numpy()
+    bundle, reads = number_rows(molecules, bundle_keys(molecules))[0], molecules["reads"].to_numpy()
     children = absorbing_edges(bundle, letters_of(molecules["umi"]), reads)[1]
     found = np.count_nonzero(reads[np.unique(children)] == 1)
-    bases = _bases(molecules["umi"])
-    by_chance = np.sum(-np.expm1(-(np.bincount(bundle)[bundle[reads == 1]] - 1) * 3 * bases / 4.0**bases))
+    bases = _bases(molecules["umi"], bundle)
+    by_chance = np.sum(-np.expm1(-(np.bincount(bundle) - 1) * 3 * bases / 4.0**bases)[bundle[reads == 1]])
     return bool(found > 1.1 * by_chance + 4 * np.sqrt(by_chance) + 2)
 
 
-def _bases(umis: "pd.Series[str]") -> int:
-    """The usual number of random bases in a UMI."""
-    sample = umis.iloc[:: max(len(umis) // 9, 1)].tolist()
-    return min(int(np.median([sum(map(umi.count, "ACGTN")) for umi in sample] or [0])), 64)
+def _bases(umis: "pd.Series[str]", bundle: Ints) -> Ints:
+    """The usual number of random bases in each bundle's UMIs."""
+    data, lengths = bytes_of(umis)
+    is_base = np.logical_or.reduce([data == base for base in b"ACGTN"])
+    owners = np.searchsorted(np.cumsum(lengths), np.flatnonzero(~is_base), side="right")
+    bases = lengths - np.bincount(owners, minlength=len(lengths))
+    return np.minimum(np.rint(sums(bundle, bases) / np.bincount(bundle)), MAX_BASES).astype(np.int64)
 
 
 def _matters(share: Floats, used: Ints) -> Mask:
     return np.asarray((share >= MIN_BIAS) & (share * used >= 1))
 
 
-def _crowded_rows(molecules: pd.DataFrame, bases: int) -> tuple[Ints, Ints]:
-    """The rows of the bundles in which collisions may matter, and their bundles' numbers."""
-
-    def may_matter(used: Ints) -> Mask:
-        return _matters(used * (1 + 3 * bases) / 4.0**bases, used)
-
-    if not bases or not may_matter(np.array(len(molecules))):
-        return np.zeros(0, int), np.zeros(0, int)
-    keys = [*keys_of(molecules), *["place", "length"] * ("place" in molecules)]
-    bundle = number_rows(molecules, keys)[0]
-    rows = np.flatnonzero(may_matter(np.bincount(bundle))[bundle])
+def _crowded_rows(molecules: pd.DataFrame) -> tuple[Ints, Ints, Ints]:
+    """The rows of the bundles in which collisions may matter, their bundles, and each bundle's bases."""
+    bundle = number_rows(molecules, bundle_keys(molecules))[0]
+    used, bases = np.bincount(bundle), _bases(molecules["umi"], bundle)
+    crowded = (bases > 0) & _matters(used * (1 + 3 * bases) / 4.0**bases, used)
+    rows = np.flatnonzero(crowded[bundle])
     # A UMI that is there twice shows that the gene was grouped in smaller bundles, which we cannot see.
-    repeats = molecules.take(rows).duplicated([*keys, "umi"]).to_numpy()
-    rows = rows[~np.isin(bundle[rows], bundle[rows[repeats]])]
-    return rows, pd.factorize(bundle[rows])[0]
+    labels = pd.DataFrame({"bundle": bundle[rows], "umi": molecules["umi"].array.take(rows)})
+    distinct = number_rows(labels, ["bundle", "umi"])[1]
+    crowded &= np.bincount(bundle[rows[distinct]], minlength=len(used)) == used
+    rows = np.flatnonzero(crowded[bundle])
+    return rows, (np.cumsum(crowded) - 1)[bundle[rows]], bases[crowded]
 
 
 def _joined(crowding: Floats, reads_per_umi: Floats) -> Floats:
@@ -146,9 +160,9 @@ def _single_share(reads_per_umi: Floats) -> Floats:
 
 
 def _refuse_saturated(bundles: _Bundles, merged: Mask) -> None:
-    full, bases = bundles.used > MAX_OCCUPANCY * bundles.labels, bundles.bases
+    full = bundles.used > MAX_OCCUPANCY * bundles.labels
     for number in np.flatnonzero(full | (merged & (bundles.crowding > MAX_CROWDING)))[:1]:
-        umis = bundles.molecules[bundles.bundle == number]
+        umis, bases = bundles.molecules[bundles.bundle == number], int(bundles.bases[number])
         where = " in ".join(f"{key} {umis[key].iloc[0]}" for key in reversed(keys_of(umis)))
         cause, remedy = (
             (f"it uses {len(umis):,} of the {4**bases:,} labels", "")

@@ -16,16 +16,18 @@ from trumicount_cli.tables import Ints, run_starts
 Edges = tuple[Ints, Ints]
 
 
-def letters_of(umis: "pd.Series[Any]") -> Ints:
-    """A row of small numbers per position, a column per UMI. Past a UMI's end comes 0."""
+def bytes_of(umis: "pd.Series[Any]") -> tuple[Ints, Ints]:
+    """The UMIs end to end, and their lengths."""
     text = pa.chunked_array(pa.array(umis.astype("str"))).cast(pa.large_string()).combine_chunks()
     offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
-    data, lengths = (
-        np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]],
-        np.diff(offsets),
-    )
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], np.diff(offsets)
+
+
+def letters_of(umis: "pd.Series[Any]") -> Ints:
+    """A row of small numbers per position, a column per UMI. Past a UMI's end comes 0."""
+    data, lengths = bytes_of(umis)
     small = np.cumsum(np.bincount(data, minlength=256) > 0).astype(np.uint8)
-    letters = np.zeros((len(text), int(lengths.max(initial=0))), np.uint8)
+    letters = np.zeros((len(umis), int(lengths.max(initial=0))), np.uint8)
     if len(data) == letters.size:
         letters[:] = small[data].reshape(letters.shape)
     else:

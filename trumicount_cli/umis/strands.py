@@ -5,6 +5,7 @@ import pandas as pd
 
 from trumicount_cli.errors import DataError
 from trumicount_cli.tables import Strands, concat, keys_of, number_rows
+from trumicount_cli.umis.bundles import gene_keys
 
 
 def mirror_pairs(molecules: pd.DataFrame, separator: str) -> pd.DataFrame:
@@ -29,7 +30,7 @@ def mirror_pairs(molecules: pd.DataFrame, separator: str) -> pd.DataFrame:
 
     start, end = molecules["position"], molecules["position2"]
     minus = (start > end) | ((start == end) & (left > right))
-    as_plus = molecules[keys_of(molecules)].assign(
+    as_plus = molecules[gene_keys(molecules)].assign(
         start=np.minimum(start, end),
         end=np.maximum(start, end),
         left=left.where(~minus, right),
@@ -40,7 +41,7 @@ def mirror_pairs(molecules: pd.DataFrame, separator: str) -> pd.DataFrame:
 
 def count_pairs(strands: pd.DataFrame, mode: Strands) -> pd.DataFrame:
     """The keys and the mode's count columns, for the molecules of which both strands were seen."""
-    pair, first = number_rows(strands, [*keys_of(strands), "pair"])
+    pair, first = number_rows(strands, [*gene_keys(strands), "pair"])
     is_minus, reads = strands["minus"].to_numpy(bool), strands["reads"].to_numpy()
     plus, minus = (np.bincount(pair, reads * side).astype(np.int64) for side in (~is_minus, is_minus))
     both = (plus > 0) & (minus > 0)
