@@ -132,8 +132,9 @@ def _operations(cigar: str) -> list[int]:
 
 def last_text(record: AlignedSegment, name: str) -> str:
     """The last copy of a tag that has the type Z."""
-    copies = [value for tag, value, kind in record.get_tags(True) if tag == name and kind == "Z"]
-    return str(copies[-1]) if copies else ""
+    # htslib checks the tags as it prints them. pysam's get_tags would read past a damaged array.
+    _, found, rest = record.to_string().rpartition(f"\t{name}:Z:")
+    return rest.partition("\t")[0] if found else ""
 
 
 def batches(records: Iterator[AlignedSegment]) -> Iterator[list[AlignedSegment]]:

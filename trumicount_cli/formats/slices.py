@@ -64,7 +64,7 @@ def _records(inflated: Iterator[list[bytes]], contigs: int) -> Iterator[Records]
         ends = len(rest) + np.cumsum(list(map(len, blocks)))
         starts, end = _walk_blocks(data, ends) or _walk(data, int(ends[-1]))
         rest = data[end : -len(PADDING)]
-        if len(rest) > MAX_RECORD_BYTES:
+        if int.from_bytes(rest[:4], "little") > MAX_RECORD_BYTES:
             raise OSError(f"a record is over {MAX_RECORD_BYTES >> 20} MB long")
         if len(starts):
             records = Records(Bytes(data), starts)
