@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 import h5py
+import pysam
 import pytest
 
 from tests.reads import grouped, read, write_bam
@@ -97,13 +98,29 @@ def test_a_grouped_table_that_ends_in_totals(trumi, totals):
         ("fit x", b"gene,reads\nA,3\nB,4\nC\xe9\n", "line 4: expected 2 fields"),
         ("umicount x", grouped().encode() + b"r\tc\n", "line 2: wrong number of fields"),
         ("umicount x --filter-strand-umis", b"gene,end,umi,reads\nA,9,AACC,2\n", "need the columns"),
-        ("lfc x counts", b"gene,count\nA,1e-320\n", "no counts"),
+        ("lfc x counts", b"gene,count\nA,1e-320\n", "every count of A is 0"),
     ],
     ids=["latin-1", "short and latin-1", "short first row", "no position", "next to nothing"],
 )
 def test_odd_tables(trumi, command, content, message):
     Path("x").write_bytes(content)
     assert message in trumi(*command.split()).error()
+
+
+def test_a_header_of_over_a_megabyte(trumi):
+    names = [f"{n:0100}s" for n in range(11_000)]
+    Path("x").write_text("\t".join(["gene", *names]) + "".join(f"\n{g}" + "\t3" * len(names) for g in "AB"))
+    assert trumi("lfc", "--table", "x", *names[:2]).table["a"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("damage", [b"ZZ0abcde\0", b"ZZBi\0\0\0\x7f\0"], ids=["type", "array"])
+def test_a_damaged_tag_in_the_first_record(trumi, damage):
+    plain = gzip.decompress(
+        write_bam(Path("x"), [read("r", XT="Gene", UG=1, ZZ="abcde")], sort=False).read_bytes()
+    )
+    with pysam.BGZFile("x", "wb") as file:
+        file.write(plain.replace(b"ZZZabcde\0", damage))
+    assert "x: truncated or damaged" in trumi("umicount", "x").error()
 
 
 def test_latin_1_where_it_does_not_matter(trumi):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from trumicount_cli.formats.headers import NUMBER
-from trumicount_cli.formats.layout import find_layout
+from trumicount_cli.formats.layout import find_layout, first_block
 from trumicount_cli.formats.source import Kind, Source
 from trumicount_cli.tables import Floats, Ints, Mask, concat
 
@@ -31,7 +31,7 @@ class Delimited:
             raise source.error(f"this is {source.kind.value}, not a table; `trumi umicount` reads {read}")
         self.source = source
         rest = source.blocks(BLOCK_BYTES)
-        first = next(rest, b"")
+        first = first_block(rest)
         self.layout = find_layout(source, first)
         self.blocks = chain([first[self.layout.bytes_above :].removeprefix(b"\xef\xbb\xbf")], rest)
         """The text below the header."""

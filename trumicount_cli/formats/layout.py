@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from trumicount_cli.formats.headers import find_header
@@ -11,6 +12,7 @@ from trumicount_cli.formats.source import Source
 SEPARATORS = "\t;,| "
 SAMPLE_LINES = 400
 SAMPLE_BYTES = 1 << 20
+LEAST_LINES = 4
 MAX_LINES_PER_ROW = 20
 MAX_COLUMNS = 200_000
 OPEN_QUOTE = re.compile(rb'(^|[\t;,| ])"(?:[^"]++|"")*+$')
@@ -33,20 +35,29 @@ class Layout:
         return self.sample[0]
 
 
+def first_block(blocks: Iterator[bytes]) -> bytes:
+    """Enough to find the layout in, even if the header alone fills a block."""
+    block = next(blocks, b"")
+    for _ in range(LEAST_LINES - block.count(b"\n", 0, SAMPLE_BYTES)):
+        block += next(blocks, b"")
+    return block
+
+
 def find_layout(source: Source, block: bytes) -> Layout:
     """Work out the layout from the first block of a table."""
     if b"\0" in block[:1024]:
         raise source.error("this is not UTF-8 text; save it as tab-separated text in UTF-8")
-    end = block.find(b"\n", SAMPLE_BYTES)
-    lines = block[: end + 1 or None].splitlines(keepends=True)[:SAMPLE_LINES]
+    lines = block[: block.find(b"\n", SAMPLE_BYTES) + 1 or None].splitlines(keepends=True)[:SAMPLE_LINES]
+    if len(lines) < LEAST_LINES:
+        lines = block.splitlines(keepends=True)[:LEAST_LINES]
+    if any(line.count(sign) >= MAX_COLUMNS for line in lines for sign in SEPARATORS.encode()):
+        raise source.error(f"there are over {MAX_COLUMNS:,} columns; keep those that are needed")
     texts = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in _join_quoted(lines)]
     if not any(text.strip(SEPARATORS) and not text.startswith("#") for text in texts):
         raise source.error("the file is empty; check the step that wrote it")
 
     separator = max(SEPARATORS, key=lambda candidate: _regularity(texts, candidate))
     width = _width(texts, separator)[0]
-    if width > MAX_COLUMNS:
-        raise source.error(f"there are over {MAX_COLUMNS:,} columns; keep those that are needed")
     rows = {n: row for n, text in enumerate(texts) if any(row := _split(text, separator))}
     header_at, data_at = find_header(source, rows, width)
     if data_at is None:

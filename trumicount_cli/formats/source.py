@@ -72,7 +72,8 @@ class Source:
                 while block := text.read(size):
                     rest = text.readline(MAX_LINE_BYTES)
                     if len(rest) == MAX_LINE_BYTES:
-                        raise self.error(f"a line is over {MAX_LINE_BYTES >> 20} MB long; is this a table?")
+                        remedy = "end the lines with LF, not CR" if b"\r" in rest else "is this a table?"
+                        raise self.error(f"a line is over {MAX_LINE_BYTES >> 20} MB long; {remedy}")
                     yield block + rest
         except Exception as error:
             # Each decompressor has an exception of its own.
