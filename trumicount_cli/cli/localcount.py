@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from trumicount_cli.cli import options
-from trumicount_cli.cli.umicount import PROTOCOL_NAMES
+from trumicount_cli.cli.umicount import protocol
 
 
 @click.command(
@@ -17,12 +17,7 @@ Example:
 )
 @click.argument("alignments")
 @options.genes
-@click.option(
-    "--protocol",
-    type=options.choice("auto", *PROTOCOL_NAMES),
-    default="auto",
-    help="The pipeline whose gene tags to read.",
-)
+@protocol("The pipeline whose gene tags to read.")
 @options.common
 def localcount(
     alignments: str, threads: int, output: str | None, summary: str | None, quiet: bool, **reading: Any

@@ -11,6 +11,11 @@ from trumicount_cli.errors import OptionError
 PROTOCOL_NAMES = ("umi-tools", "cellranger", "starsolo", "dropseq", "zumis", "fgbio")
 
 
+def protocol(purpose: str) -> options.Decorator:
+    names = options.choice("auto", *PROTOCOL_NAMES)
+    return click.option("--protocol", type=names, default="auto", help=purpose)
+
+
 def _part(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
     if not (numbers := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)):
         raise click.BadParameter("give two numbers, such as 1/8.")
@@ -25,12 +30,7 @@ Example:
 )
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.group_per("gene", "gene")
-@click.option(
-    "--protocol",
-    type=options.choice("auto", *PROTOCOL_NAMES),
-    default="auto",
-    help="The pipeline that wrote the alignments.",
-)
+@protocol("The pipeline that wrote the alignments.")
 @options.genes
 @click.option("--cell-tag", metavar="TAG", help="The tag with the cell barcode.  [default: detected]")
 @click.option("--umi-tag", metavar="TAG", help="The tag with the UMI.  [default: detected]")

@@ -33,8 +33,7 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
     else:
         columns = _strands(batch) if recipe.group_tag == "MI" else {}
         columns |= {"contig": batch.contigs(), "reads": np.ones(len(batch), int)}
-    if recipe.merge and not recipe.counts_secondary:
-        # As in UMI-tools, every alignment weighs in the merge. Only primary ones are counted.
+    if recipe.weighs_alignments:
         columns["alignments"], columns["reads"] = columns["reads"], 1 - batch.flagged(NOT_PRIMARY)
         batch.dropped["secondary alignment"] += len(batch) - int(columns["reads"].sum())
     if recipe.counts_secondary:
@@ -81,8 +80,10 @@ def _filter(batch: Batch, recipe: Recipe) -> None:
         batch.drop(batch.flagged(MATE_UNMAPPED), "mate unmapped")
     if recipe.mates:
         batch.drop(~batch.flagged(PAIRED) | (batch.integers("template_length") == 0), "no mate position")
-    if recipe.checks_xf:
-        bits = batch.tag_integers("xf", 0) & (XF_CONFIDENT | XF_LOW_SUPPORT | XF_FILTERED_TARGET)
+    if recipe.verdict_tag:
+        bits = batch.tag_integers(recipe.verdict_tag, 0) & (
+            XF_CONFIDENT | XF_LOW_SUPPORT | XF_FILTERED_TARGET
+        )
         batch.drop(bits != XF_CONFIDENT, "rejected by Cell Ranger")
 
 

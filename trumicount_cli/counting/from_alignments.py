@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # STARsolo writes a dash for a missing barcode, and R writes NA.
 MISSING = ["", "-", "NA"]
+ENOUGH_TO_JUDGE = 1000
 
 
 def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator[pd.DataFrame]:
@@ -33,27 +34,20 @@ def molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterator
         scan = Scan(source, file, feed, options)
         recipe = plan(source, file, scan.evidence, options)
         log.info("%s: %s", source.name, recipe.describe())
-        sums = ["reads", *["alignments"] * (recipe.merge and not recipe.counts_secondary)]
-        keys = _umi_keys(recipe)
+        keys, sums = _umi_keys(recipe), ["reads", *["alignments"] * recipe.weighs_alignments]
         job = Job(partial(umi_columns, recipe=recipe), partial(_tally, keys=keys, sums=sums))
         contigs = pd.Index(file.references, dtype="str")
         tables = scan.tables(job, ledger)
         if scan.is_sorted:
             tables = _checking_order(tables, source, len(contigs))
-        by_position = recipe.by_position and not options.per_position
-        suspect = options.merge_umis == "auto" and (recipe.group_tag == "UG" or by_position)
-        for table in whole_runs(tables, "contig" if scan.is_sorted else None, Pile(keys, sums)):
-            if (
-                recipe.group_tag == "UG"
-                and recipe.checks_cells
-                and table.duplicated(["contig", "group"]).any()
-            ):
-                raise source.error(SPANS_CELLS)
-            table = _close(table.reset_index(drop=True), recipe, options, contigs, ledger)
-            if suspect and len(table) and "umi" in table:
-                refuse_fragments(table, source)
-            suspect &= len(table) < 1000
-            yield table
+        tables = whole_runs(tables, "contig" if scan.is_sorted else None, Pile(keys, sums))
+        if recipe.group_tag == "UG" and recipe.checks_cells:
+            tables = _checking_cells(tables, source)
+        tables = (_close(table.reset_index(drop=True), recipe, options, contigs, ledger) for table in tables)
+        may_be_split = recipe.group_tag == "UG" or (recipe.by_position and not options.per_position)
+        if may_be_split and options.merge_umis == "auto":
+            tables = _checking_fragments(tables, source)
+        yield from tables
 
 
 def _tally(reads: Any, keys: list[str], sums: list[str]) -> pd.DataFrame:
@@ -90,10 +84,27 @@ def _close(
         table = tally(table.assign(reads=reads), [*bundle_keys(table), "umi"], ["reads"])
     if recipe.merge:
         table = merge_umis(
-            table, bundle_keys(table), weight="alignments" if "alignments" in table else "reads"
+            table, bundle_keys(table), weight="alignments" if recipe.weighs_alignments else "reads"
         )
         table = table[table["reads"] > 0]
     return table.assign(**{MERGED: False}) if recipe.left_raw else table
+
+
+def _checking_cells(tables: Iterator[pd.DataFrame], source: Source) -> Iterator[pd.DataFrame]:
+    for table in tables:
+        if table.duplicated(["contig", "group"]).any():
+            raise source.error(SPANS_CELLS)
+        yield table
+
+
+def _checking_fragments(tables: Iterator[pd.DataFrame], source: Source) -> Iterator[pd.DataFrame]:
+    for table in tables:
+        if len(table) and "umi" in table:
+            refuse_fragments(table, source)
+        yield table
+        if len(table) >= ENOUGH_TO_JUDGE:
+            break
+    yield from tables
 
 
 def _checking_order(tables: Iterator[pd.DataFrame], source: Source, contigs: int) -> Iterator[pd.DataFrame]:

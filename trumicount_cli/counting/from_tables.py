@@ -26,7 +26,7 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
     pairing = options.pairs_strands and listed.strands is Strands.NONE
     chunks = listed.chunks(mates=pairing)
     # The UMIs of a gene may be anywhere in the table.
-    for chunk in [concat(list(chunks))] if listed.has_umis else chunks:
+    for chunk in [concat(list(map(_with_plain_umis, chunks)))] if listed.has_umis else chunks:
         ledger.records += (reads := count_reads(chunk))
         options.progress(reads)
         if pairing and not {"umi", "position", "position2"} <= set(chunk.columns):
@@ -39,6 +39,12 @@ def molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterat
         elif listed.has_umis and "reads" in chunk and looks_unmerged(chunk):
             chunk[MERGED] = False
         yield chunk
+
+
+def _with_plain_umis(chunk: pd.DataFrame) -> pd.DataFrame:
+    """UMIs are nearly all distinct, so uniting them as categories would cost more than reading them."""
+    umis = chunk["umi"].cat
+    return chunk.assign(umi=umis.categories.array.take(umis.codes.to_numpy()))
 
 
 def _wants_merging(table: pd.DataFrame, listed: MoleculeTable, options: CountOptions) -> bool:

@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from trumicount_cli.counting.library import Counted
 from trumicount_cli.counting.mates import pair_certain, pair_rest, read_columns
-from trumicount_cli.counting.merging import merge
 from trumicount_cli.counting.options import CountOptions, Ledger
+from trumicount_cli.counting.position_sums import add_up
 from trumicount_cli.counting.positions import count_fragments
 from trumicount_cli.counting.recipe import Recipe, choose_protocol, gene_tags, least_quality
 from trumicount_cli.counting.scan import Job, Scan
+from trumicount_cli.errors import OptionError
 from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.formats.source import Kind, PathLike, open_source
 
@@ -41,6 +42,8 @@ class Part(NamedTuple):
 def count_local(path: PathLike, options: CountOptions | None = None) -> Counted:
     """Count the fragments at each position of each gene: `gene position count`."""
     options, ledger = options or CountOptions(), Ledger()
+    if options.part != (1, 1):
+        raise OptionError("local counts cannot be made in parts, since mates may lie on two contigs")
     with open_source(path) as source:
         if not source.start:
             raise source.error("the file is empty; check the step that wrote it")
@@ -103,14 +106,14 @@ def _with_distant_mates(parts: Iterable[Part], contigs: Any, ledger: Ledger) -> 
 
 
 def _gather(tables: Iterable[Any], is_sorted: bool, threads: int) -> list[Any]:
-    """In an unsorted file a position recurs from table to table, so they are merged as they pile up."""
+    """In an unsorted file a position recurs from table to table, so they are added up as they come."""
     held, limit = [], np.inf if is_sorted else MIN_ROWS_TO_MERGE
     for table in filter(len, tables):
         held.append(table)
         if sum(map(len, held)) > limit:
-            held = merge(held, threads)
+            held = add_up(held, threads)
             limit = max(MIN_ROWS_TO_MERGE, 2 * sum(map(len, held)))
-    return merge(held, threads) if held else []
+    return add_up(held, threads) if held else []
 
 
 def _sign_of_deduplication(provenance: str, fragments: int, positions: int) -> str | None:

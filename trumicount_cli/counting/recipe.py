@@ -28,7 +28,7 @@ class Recipe:
     """A tag, or `NAME`."""
     names: NameStyle | None = None
     group_tag: str | None = None
-    checks_xf: bool = False
+    verdict_tag: str | None = None
     counts_secondary: bool = False
     checks_cells: bool = False
     merge: bool = False
@@ -37,6 +37,11 @@ class Recipe:
     by_position: bool = False
     paired: bool = False
     mates: bool = False
+
+    @property
+    def weighs_alignments(self) -> bool:
+        """As in UMI-tools, every alignment weighs in the merge, though only primary ones are counted."""
+        return self.merge and not self.counts_secondary
 
     def describe(self) -> str:
         parts = [f"protocol {self.protocol}", f"genes from {' or '.join(self.gene_tags) or 'contigs'}"]
@@ -107,7 +112,7 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
     if group_tag == "UG":
         umi_from = seen.first(["BX"]) or umi_from
     elif not group_tag:
-        in_name = NAME if names.has_umi and protocol.name == "umi-tools" else None
+        in_name = NAME if names.has_umi and protocol.umis_in_names else None
         umi_from = umi_from or in_name or seen.first(protocol.umi_tags)
     if not umi_from and (not group_tag or (options.pairs_strands and group_tag == "UG")):
         raise source.error(
@@ -129,7 +134,9 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
     merge = not group_tag and (
         options.merge_umis == "directional" or (options.merge_umis == "auto" and not corrected)
     )
-    by_position = options.per_position or options.pairs_strands or not (tags or options.per_contig)
+    # Reads on transcripts are merged by position, as UMI-tools does by default.
+    on_transcripts = not (tags or options.per_contig or corrected)
+    by_position = not group_tag and (options.per_position or options.pairs_strands or on_transcripts)
     return Recipe(
         protocol=protocol.name,
         gene_tags=tags,
@@ -138,14 +145,12 @@ def plan(source: Source, file: AlignmentFile, seen: Evidence, options: CountOpti
         umi_from=umi_from,
         names=names,
         group_tag=group_tag,
-        checks_xf=protocol.name == "cellranger" and seen.has("xf"),
+        verdict_tag=protocol.verdict_tag and seen.first([protocol.verdict_tag]),
         counts_secondary=protocol.counts_secondary,
         checks_cells=options.needs_cells,
         merge=merge,
         left_raw=not (group_tag or merge or corrected),
-        by_position=not group_tag
-        and by_position
-        and (not corrected or options.per_position or options.pairs_strands),
+        by_position=by_position,
         paired=options.paired or options.pairs_strands,
         mates=options.pairs_strands and group_tag != "MI",
     )

@@ -51,6 +51,10 @@ class Protocol:
     """For reads without the gene tag."""
     group_tag: str | None = None
     """Names the molecule outright, where the file has it."""
+    umis_in_names: bool = False
+    """The read name's UMI comes before those of `umi_tags`."""
+    verdict_tag: str | None = None
+    """Says whether the pipeline counted the read, in the bits of Cell Ranger's `xf`."""
     corrected: Callable[[Evidence], bool] = lambda _: True
     mapping_quality: int = 0
     counts_secondary: bool = False
@@ -89,6 +93,7 @@ PROTOCOLS = {
             umi_tags=("RX",),
             gene_tags=("XT", "XF", "GX", "GE"),
             group_tag="UG",
+            umis_in_names=True,
             corrected=lambda seen: seen.has("UG"),
         ),
         Protocol(
@@ -97,6 +102,7 @@ PROTOCOLS = {
             cell_tags=("CB",),
             umi_tags=("UB",),
             gene_tags=("GX", "XT", "XF"),
+            verdict_tag="xf",
         ),
         Protocol(
             name="starsolo",

@@ -1,4 +1,4 @@
-"""Merges Arrow tables of `gene position count` into one that is sorted and has each position once.
+"""Adds up Arrow tables of `gene position count` into one that is sorted and has each position once.
 
 Positions are nearly all distinct, so hashing them as `tables.tally` does would cost as much again as the
 sort. The work is done on a share of the genes at a time, so that no second copy of everything is held.
@@ -16,8 +16,8 @@ from trumicount_cli.tables import run_starts
 ROWS_PER_SHARE = 1 << 17
 
 
-def merge(tables: list[Any], threads: int) -> list[Any]:
-    """The parts of the merged table, in order. `tables` is emptied on the way, and must have a row."""
+def add_up(tables: list[Any], threads: int) -> list[Any]:
+    """The parts of the summed table, in order. `tables` is emptied on the way, and must have a row."""
     dictionaries = [table["gene"].chunk(0).dictionary for table in tables]
     names = pc.unique(pa.chunked_array(dictionaries)).sort()
     ranks = pc.index_in(pa.concat_arrays(dictionaries), names).to_numpy()
