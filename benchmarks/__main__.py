@@ -25,6 +25,8 @@ NAMES = [
     "fold_changes_priors",
     "fold_changes_speed",
     "reports",
+    "width",
+    "width_large",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -35,6 +37,7 @@ parser.add_argument(
 parser.add_argument("--cache", type=Path, metavar="DIR", help="keep simulated inputs here, and reuse them")
 parser.add_argument("--rounds", type=int, default=5, help="the fastest of this many runs counts")
 parser.add_argument("--seeds", type=int, default=8, help="statistical figures are means over this many")
+parser.add_argument("--scale", type=int, default=1, help="`width` reads this many times 3.5 million reads")
 options = parser.parse_args()
 for unknown in set(options.names) - set(NAMES):
     parser.error(f"there is no benchmark {unknown}")
@@ -50,7 +53,8 @@ def measure(name: str, setting: Setting) -> None:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    setting = Setting(options.data, options.cache or Path(scratch), options.rounds, options.seeds)
+    cache = options.cache or Path(scratch)
+    setting = Setting(options.data, cache, options.rounds, options.seeds, options.scale)
     setting.cache.mkdir(parents=True, exist_ok=True)
     for name in options.names or NAMES:
         # A process each: what one benchmark leaves in memory would count towards the next one's commands.

@@ -9,6 +9,7 @@ class Setting(NamedTuple):
     cache: Path
     rounds: int
     seeds: int
+    scale: int = 1
 
     def public(self, name: str) -> Path | None:
         """A file of the public data. Without it, a line says what is left out."""
