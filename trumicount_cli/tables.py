@@ -33,6 +33,11 @@ class Strands(Enum):
     COMBINE = ("reads.plus", "reads.minus")
     NONE = ("reads",)
 
+    @property
+    def counted(self) -> list[str]:
+        """The columns that are observations. A partner that only filters is none."""
+        return list(self.value if self is Strands.COMBINE else self.value[:1])
+
     @classmethod
     def of(cls, columns: Container[str]) -> "Strands":
         return next((mode for mode in cls if all(name in columns for name in mode.value)), cls.NONE)

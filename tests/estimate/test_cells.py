@@ -82,3 +82,17 @@ def test_one_cell_or_one_gene_is_enough(method, cells, genes):
     assert fit(simulate(design).read_counts(), method=method).table["n.tot"].sum() == pytest.approx(
         2000, rel=0.05
     )
+
+
+def test_one_huge_barcode_does_not_make_the_cells_empty_droplets():
+    counts = library(CELLS).read_counts()
+    unassigned = counts.assign(cell=pd.Categorical(["none"] * len(counts)))
+    assert fit(concat([counts, unassigned])).summary["samples"]["a"]["cells"] == CELLS.cells + 1
+
+
+def test_libraries_share_nothing_through_equal_barcodes():
+    counts = library(CELLS).read_counts().drop(columns="gene")
+    options = FitOptions(molecules=1, group_per=("cell",))
+    together = fit_libraries({"a": counts, "b": library(CELLS).read_counts()}, options).table
+    alone = fit_libraries(counts, options).table
+    assert together.query("sample == 'a'")["n.tot"].tolist() == alone["n.tot"].tolist()

@@ -255,3 +255,12 @@ def test_a_histogram_that_pcr_cannot_make_fits_poorly(caplog):
     doubled = counts.assign(reads=counts["reads"] + counts["reads"] % 2 * (counts["reads"] > 1))
     assert fit_counts(doubled, MIDDLE).figures["fit"]["verdict"] == "poor"
     assert "misplaces" in caplog.text
+
+
+def test_a_library_keeps_its_own_efficiency_beside_a_deeper_one():
+    slow = replace(SHALLOW, efficiency=0.3)
+    libraries = {"a": library(replace(DEEP, efficiency=0.9)).read_counts(), "b": library(slow).read_counts()}
+    figures = fit_libraries(libraries).summary["samples"]["b"]
+    assert figures["sharing"] > 0.8
+    assert figures["efficiency"] < 0.5
+    assert figures["n.tot.lower"] < library(slow).truth["molecules"].sum() < figures["n.tot.upper"]

@@ -185,3 +185,10 @@ def test_an_uncertain_loss_widens_the_interval_and_leaves_the_estimate():
     table = by_gene(a.assign(**{"loss.sd": 0.15}), b.assign(**{"loss.sd": 0.1}), normalize="none")
     half = 1.96 * np.hypot(0.3, 0.4) / np.log(2)
     assert table.loc["x", ESTIMATES].tolist() == pytest.approx([-1, -1 - half, -1 + half, -1], abs=1e-3)
+
+
+def test_a_much_larger_side_may_have_lost_a_gene():
+    a, b = (pd.DataFrame({"gene": ["gone", "rest"], "count": counts}) for counts in ([0, 1e7], [20, 5e5]))
+    gone, swapped = fold_changes(a, b).table.iloc[0], fold_changes(b, a).table.iloc[0]
+    assert gone["lfc.lower"] < -10 < gone["lfc"] < gone["lfc.upper"] < -4
+    assert swapped["lfc.upper"] == pytest.approx(-gone["lfc.lower"])

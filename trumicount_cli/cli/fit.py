@@ -57,7 +57,7 @@ Example:
 @options.level
 @click.option(
     "--predict-depth",
-    type=options.Number(0, 1000, min_open=True),
+    type=options.Number(0, min_open=True),
     metavar="X",
     help="Add the UMIs that X times the reads would give.",
 )
@@ -108,6 +108,7 @@ def fit(
     samples = _samples(tables, sample_names)
     if matrix and len(set(settings["group_per"] or KEYS)) < len(KEYS):
         raise OptionError("--matrix needs cells and genes; drop --group-per")
+    settings = {name: None if value == "auto" else value for name, value in settings.items()}
     chosen = FitOptions(
         groupwise_fits=bool(output_groupwise_fits),
         diagnostics=bool(report),
@@ -135,6 +136,10 @@ def fit(
             from trumicount_cli.report.page import write_page
         files = {name: "standard input" if path == "-" else path for name, path in samples.items()}
         libraries = {name: read_library(path) for name, path in samples.items()}
+        if offsets and any("gene" not in chosen.keys(table) for table in libraries.values()):
+            raise OptionError(
+                "--offsets needs genes; fit tables with a gene column, and keep it in --group-per"
+            )
         try:
             fitted = fit_libraries(libraries, chosen, files=files)
         except DataError as error:

@@ -39,12 +39,12 @@ class Listed(click.ParamType):  # type: ignore[type-arg]  # Older click cannot s
 
 
 class AutoOr(click.IntRange):
-    """`auto`, which becomes None, or a whole number."""
+    """`auto`, or a whole number."""
 
     name = "'auto' or integer"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        return None if str(value).lower() == "auto" else super().convert(value, param, ctx)
+        return "auto" if str(value).lower() == "auto" else super().convert(value, param, ctx)
 
 
 class ReportFile(click.ParamType):  # type: ignore[type-arg]

@@ -62,7 +62,9 @@ class Cells:
 def real_cells(entries: Histograms) -> Mask:
     """Barcodes with a tenth of the UMIs of a large cell. The rest are taken for empty droplets."""
     sizes = entries.by("cell").sum()
-    return np.asarray(sizes >= np.quantile(sizes, 0.9, weights=sizes, method="inverted_cdf") / 10)
+    large = np.quantile(sizes, 0.9, weights=sizes, method="inverted_cdf")
+    # The largest one or two may be no cells, but all the reads that had no proper barcode.
+    return np.asarray(sizes >= min(large, np.sort(sizes)[-3:][0]) / 10)
 
 
 def pooled(entries: Histograms, real: Mask, cells: Cells | None = None) -> Histograms:

@@ -1,5 +1,6 @@
 """Estimates to corrected counts: the rows of the output, and the library's totals."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,11 @@ def library_figures(histograms: Histograms, estimates: Estimates, level: float) 
         "n.tot.upper": float(upper),
         **estimates.figures,
     }
+
+
+def is_vague(figures: Mapping[str, Any]) -> bool:
+    """Whether a library's total is known to less than a factor of two."""
+    return bool(figures["n.tot.upper"] > 2 * figures["n.tot.lower"])
 
 
 def _doubt(estimates: Estimates, umis: Any, true: Any, molecules: Any) -> Floats:

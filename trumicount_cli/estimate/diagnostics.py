@@ -34,8 +34,7 @@ class Observed:
     @classmethod
     def of(cls, table: pd.DataFrame, threshold: int = 1) -> "Observed":
         """From a read-count table, whether or not it can be fitted."""
-        strands = Strands.of(table)
-        reads = table[list(strands.value if strands is Strands.COMBINE else strands.value[:1])].to_numpy().T
+        reads = table[Strands.of(table).counted].to_numpy().T
         umis = table["umis"].to_numpy() if "umis" in table else np.ones(len(table), np.int64)
         return cls.pooled(Histograms(pd.DataFrame(), np.zeros(0, int), reads, umis), threshold)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import DataError
-from trumicount_cli.estimate.correction import corrected_counts, library_figures
+from trumicount_cli.estimate.correction import corrected_counts, is_vague, library_figures
 from trumicount_cli.estimate.diagnostics import Diagnostics
 from trumicount_cli.estimate.entries import summed
 from trumicount_cli.estimate.histograms import Histograms
@@ -57,13 +57,15 @@ def fit_libraries(
         name: _histograms(files.get(name, name), libraries[name], options) for name in sorted(libraries)
     }
     if len({tuple(options.keys(library.keys)) for library in histograms.values()}) > 1:
-        raise DataError("some tables have cells and some have not; count them alike, or give --group-per")
+        raise DataError("the tables have different key columns; count them alike, or give --group-per")
     models: Sequence[Fitted | None] = [None] * len(histograms)
     if options.needs_likelihood:
         apart = list(
             in_parallel(partial(fit_genes, options=options), list(histograms.values()), options.threads)
         )
-        together = len(apart) > 1 and options.method == "likelihood"
+        # Equal barcodes in two libraries are different cells, so only genes are shared.
+        by_gene = all("gene" in library.keys for library in histograms.values())
+        together = len(apart) > 1 and by_gene and options.method == "likelihood"
         models = fit_together(apart, options.threads) if together else apart
     jobs = list(zip(histograms.values(), models, strict=True))
     fits = dict(
@@ -103,7 +105,9 @@ def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:
     )
     counts = [f"{figures[key]:,.0f}" for key in ("n.tot", "n.tot.lower", "n.tot.upper", "n.umis.prefilter")]
     log.info("%s: %s molecules (%s to %s) behind %s UMIs", name, *counts)
-    if figures["n.tot.upper"] > 2 * figures["n.tot.lower"]:
+    if figures.get("cells") != figures.get("barcodes"):
+        log.info("%s: %d of %d barcodes are taken for cells", name, figures["cells"], figures["barcodes"])
+    if is_vague(figures):
         log.warning("%s: the reads say little about the total; more reads per molecule would narrow it", name)
     if figures.get("fit", {}).get("verdict") == "poor":
         share = 100 * figures["fit"]["distance"]

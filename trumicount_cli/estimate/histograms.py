@@ -35,7 +35,7 @@ class Histograms:
     def of(cls, table: pd.DataFrame, keys: Sequence[str]) -> "Histograms":
         """From a read-count table."""
         strands = Strands.of(table)
-        counts = list(strands.value if strands is Strands.COMBINE else strands.value[:1])
+        counts = strands.counted
         hidden = [HIDDEN] * bool(HIDDEN in table and table[HIDDEN].any())
         table = sort_rows(table[[*keys, *counts, "umis", *hidden]], keys)
         starts = np.zeros(len(table), bool)
@@ -105,6 +105,11 @@ class Histograms:
         if self.layer is not None:
             places += self.layer.astype(np.int64) * (len(edges) - 1)
         return sums(places.ravel(), np.tile(self.umis, len(places)), len(self) * width).reshape(-1, width)
+
+    def kept(self, edges: Ints, threshold: int) -> Floats:
+        """The UMIs that pass the threshold, as groups by layers by bins."""
+        umis = self.where(self.passes(threshold)).binned(edges) / len(self.reads)
+        return umis.reshape(len(self), -1, len(edges) - 1)
 
     @cached_property
     def pooled(self) -> tuple[Ints, Floats]:

@@ -86,10 +86,8 @@ def _follow(fitted: Fitted, leader: LibraryModel, genes: Gaussians, loading: flo
     if loading >= ALIKE:
         counts, typical = _ordinary_genes(fitted.histograms, model.reads.edges)
         prior = prior_beside(library_prior(typical), model.parameters, leader.parameters)
-        reads = BinnedReads(model.reads.edges, leader.reads.copies)
-        library = replace(
-            Marginal(counts, prior).fit(reads, model.layers), choice_variance=library.choice_variance
-        )
+        again = Marginal(counts, prior).fit(model.reads, model.layers)
+        library = replace(again, choice_variance=library.choice_variance)
     return replace(fitted, library=library, evidence=gene_evidence(fitted.counts, library.model, genes))
 
 

@@ -9,6 +9,7 @@ from trumicount_cli.tables import KEYS, keys_of
 
 MAX_THRESHOLD = 10_000
 MAX_COPIES = 100
+MAX_PREDICTION = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,8 @@ class FitOptions:
             or 1 <= self.molecules <= MAX_COPIES,
             "--group-per takes gene, cell or cell,gene": set(self.group_per or ()) <= set(KEYS),
             "--level lies between 0 and 1": 0 < self.level < 1,
-            "--predict-depth is positive": self.predict_depth is None or self.predict_depth > 0,
+            f"--predict-depth is above 0, up to {MAX_PREDICTION:,}": self.predict_depth is None
+            or 0 < self.predict_depth <= MAX_PREDICTION,
         }
         for message, holds in checks.items():
             if not holds:

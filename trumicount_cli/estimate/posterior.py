@@ -29,9 +29,8 @@ class Counter:
 
     @classmethod
     def of(cls, fitted: Fitted, threshold: int) -> "Counter":
-        histograms, edges = fitted.histograms, fitted.model.reads.edges
-        kept = histograms.where(histograms.passes(threshold)).binned(edges) / len(histograms.reads)
-        return cls(kept.reshape(len(kept), -1, len(edges) - 1).sum(axis=1), threshold, histograms.strands)
+        kept = fitted.histograms.kept(fitted.model.reads.edges, threshold)
+        return cls(kept.sum(axis=1), threshold, fitted.histograms.strands)
 
     def count(self, model: LibraryModel, scores: Floats) -> Floats:
         """Three lines: the detection rate, the true UMIs, and their variance."""

@@ -7,9 +7,19 @@ import numpy as np
 from trumicount_cli.model.library import Parameters
 from trumicount_cli.tables import Floats
 
-# The share of its prior's width that a parameter keeps beside a library of the same protocol.
-FREEDOM = {"log_depth": 1} | dict.fromkeys(
-    ["logit_efficiency", "within_variance", "phantom_reads", "log_phantom_scale", "phantom_shape"], 0.25
+# How genes differ belongs to the protocol. Beside a library of the same one, these parameters keep this
+# share of their priors' width. The rest vary from one preparation to the next, and stay free.
+TIED = {"log_depth_spread": 0.15} | dict.fromkeys(
+    [
+        "upper_tail",
+        "lower_tail",
+        "log_efficiency_spread",
+        "efficiency_slope",
+        "log_phantom_spread",
+        "phantom_depth_slope",
+        "phantom_efficiency_slope",
+    ],
+    0.03,
 )
 
 
@@ -61,11 +71,9 @@ def library_prior(rough_depth: float) -> Prior:
 
 
 def prior_beside(prior: Prior, own: Parameters, leader: Parameters) -> Prior:
-    """For a library that was made as `leader` was, and sequenced to its `own` depth."""
-    scale = leader.log_phantom_scale + own.log_depth - leader.log_depth
-    centre = np.array(leader._replace(log_depth=own.log_depth, log_phantom_scale=scale), float)
-    # How genes differ belongs to the protocol. The rest varies from one preparation to the next.
-    freedom = np.array([FREEDOM.get(name, 0.03) for name in Parameters._fields])
+    """For a library whose genes differ as those of `leader` do."""
+    freedom = np.array([TIED.get(name, 1) for name in Parameters._fields])
+    centre, start = (np.where(freedom < 1, leader, free) for free in (prior.centre, own))
     return replace(
-        prior, centre=centre, sd=prior.sd * freedom, start=np.clip(centre, prior.lower, prior.upper)
+        prior, centre=centre, sd=prior.sd * freedom, start=np.clip(start, prior.lower, prior.upper)
     )

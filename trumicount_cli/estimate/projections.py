@@ -68,9 +68,7 @@ class LikelihoodProjection:
         return detected, np.sum(self._kept(threshold) * shares, axis=-1)
 
     def _kept(self, threshold: int) -> Floats:
-        edges = self.model.reads.edges
-        kept = self.genes.where(self.genes.passes(threshold)).binned(edges) / len(self.genes.reads)
-        return kept.reshape(len(kept), -1, len(edges) - 1)
+        return self.genes.kept(self.model.reads.edges, threshold)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def local_table(
 
     (a, b), row = distinct_pairs(pair)
     local = posterior(Evidence(a=a, b=b, shift=np.full(len(a), shift)), options)
-    lower, upper = local.betas.interval(options.level)
+    lower, upper = local.interval(options.level)
     # A point drawn within each count's step is uniform; the middle of the step is not.
     drawn = below + at * np.random.default_rng(0).random(len(at))
     table = {

@@ -185,7 +185,7 @@ def _evidence(
 
 
 def _estimates(fitted: Posterior, evidence: Evidence, level: float) -> dict[str, Floats]:
-    mean, (lower, upper) = fitted.betas.mean(), fitted.betas.interval(level)
+    mean, (lower, upper) = fitted.betas.mean(), fitted.interval(level)
     margin, centre = evidence.margin(level, discounted=fitted.discounted), np.clip(mean, lower, upper)
     return {
         "lfc": fitted.estimate,

@@ -14,7 +14,7 @@ def offset_tables(table: pd.DataFrame, *, name: str = "sample") -> tuple[pd.Data
     samples = dict(list(table.groupby("sample"))) if "sample" in table else {name: table}
     names, tables = list(map(str, samples)), list(samples.values())
     if "gene" not in table:
-        raise OptionError("--offsets needs genes; give --group-per gene")
+        raise OptionError("offsets need a table with genes")
     if "gene" in names:
         raise OptionError("a sample is called 'gene', as the first column is; rename it with --sample-names")
     genes, rows = number_genes(tables)

@@ -17,7 +17,7 @@ from trumicount_cli.foldchange.mixing import learn_weights
 from trumicount_cli.foldchange.options import CompareOptions
 from trumicount_cli.tables import Floats
 
-WEAK_PSEUDOCOUNT = 0.5
+WEAK_PSEUDOCOUNT, MAX_WEAK_PSEUDOCOUNT = 0.5, 1
 MIN_INFORMATION, MAX_INFORMATION = 0.01, 1e10
 
 # The empirical prior's components, as (centre, information). Those off centre allow for skew.
@@ -41,6 +41,15 @@ class Posterior:
     """Whether the variance beyond sampling is in `betas` already."""
     components: pd.DataFrame | None = None
     """Of the empirical prior: `centre information weight`, learnt from all genes together."""
+    bolder: Betas | None = None
+    """Another posterior, whose interval must be covered too."""
+
+    def interval(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = self.betas.interval(level)
+        if self.bolder is None:
+            return lower, upper
+        bold_lower, bold_upper = self.bolder.interval(level)
+        return np.minimum(lower, bold_lower), np.maximum(upper, bold_upper)
 
 
 def posterior(evidence: Evidence, options: CompareOptions) -> Posterior:
@@ -64,8 +73,14 @@ def _weak(evidence: Evidence) -> Posterior:
     """The larger side has more pseudocounts, so that the prior's mode is at no change."""
     sizes = np.exp2(np.maximum([evidence.shift, -evidence.shift], 0))
     # Dividing before adding makes a gene without counts come out at exactly 0.
-    scaled = np.array([evidence.a, evidence.b]) / sizes + WEAK_PSEUDOCOUNT
-    return Posterior(Betas.single(*(scaled * sizes + 1)), np.log2(scaled[0]) - np.log2(scaled[1]))
+    counts = np.array([evidence.a, evidence.b])
+    scaled = counts / sizes + WEAK_PSEUDOCOUNT
+    # Many pseudocounts would rule out that a gene is gone from a much larger side.
+    capped = np.minimum(WEAK_PSEUDOCOUNT * sizes, MAX_WEAK_PSEUDOCOUNT)
+    bolder = Betas.single(*(counts + capped + 1)) if np.any(capped < WEAK_PSEUDOCOUNT * sizes) else None
+    return Posterior(
+        Betas.single(*(scaled * sizes + 1)), np.log2(scaled[0]) - np.log2(scaled[1]), bolder=bolder
+    )
 
 
 def _expected(evidence: Evidence, change: float, tolerance: float, certainty: float) -> Posterior:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
+from trumicount_cli.estimate.correction import is_vague
 from trumicount_cli.estimate.diagnostics import Diagnostics, Observed
 from trumicount_cli.report import library_figures as figures
 from trumicount_cli.report.content import Page, counted
@@ -76,7 +77,7 @@ def _about_one(library: Diagnostics, added: "pd.Series[float]") -> list[str]:
         f"{fit['by.chance']:.1%}.{' The intervals may be too narrow.' * (fit['verdict'] == 'poor')}",
         _about_doubling(added, noun, total),
     ]
-    if summary["n.tot.upper"] > 2 * summary["n.tot.lower"]:
+    if is_vague(summary):
         sentences[0] += " The reads say little about this total."
     return sentences
 
