@@ -26,12 +26,12 @@ requirements:
     - h5py >=3.11
     - jinja2 >=3.1
     - matplotlib-base >=3.9
-    - numpy >=2.0
+    - numpy >=2.0.1
     - pandas >=3.0
     - pyarrow >=18
     - pysam >=0.23
     - python-isal >=1.6
-    - scipy >=1.14
+    - scipy >=1.15
     - tqdm >=4.66
     - xopen >=2.1
 

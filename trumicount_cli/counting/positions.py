@@ -102,7 +102,7 @@ def _introns(lists: Any, pairs: Pairs) -> Any:
 def _text(places: pd.DataFrame, contigs: Any) -> Any:
     contig, reverse, start, end = (places[name].to_numpy() for name in ("contig", "reverse", "start", "end"))
     strand = pa.array([":+:", ":-:"]).take(reverse)
-    rest = pa.array(places["rest"].cat.categories, pa.string()).take(places["rest"].cat.codes.to_numpy())
+    rest = pa.array(places["rest"].cat.categories).cast(pa.string()).take(places["rest"].cat.codes.to_numpy())
     return _joined(contigs.take(contig), strand, _digits(start + 1), "-", _digits(end), rest)
 
 
