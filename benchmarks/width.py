@@ -110,7 +110,7 @@ CASES = {
         python("api.count_umis(['$IN'])"),
         LOCAL,
         python("api.count_local('$IN')"),
-        f"{SIMULATE} --genes $((2000 * SCALE)) --depth 6 --format bam",
+        f"{SIMULATE} --genes $((2000 * SCALE)) --depth 6 -o simulated.bam",
     ],
     "grouped.bam": [COUNT],
     "unindexed.bam": [f"{COUNT} --threads 2"],
