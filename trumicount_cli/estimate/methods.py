@@ -12,7 +12,7 @@ from trumicount_cli.estimate.goodness import model_doubt, model_figures
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_likelihood
 from trumicount_cli.estimate.moments import fit_moments
-from trumicount_cli.estimate.options import MAX_THRESHOLD, FitOptions
+from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.estimate.posterior import posterior_estimates, predicted_umis, raw_estimates
 from trumicount_cli.estimate.threshold import best_threshold
 from trumicount_cli.model.library import Layers
@@ -58,9 +58,7 @@ def _threshold(fitted: Fitted | None, options: FitOptions) -> int:
     if not fitted:
         return options.threshold or 1
     if options.threshold is None:
-        best = best_threshold(fitted.model, fitted.histograms, weighted=options.method == "likelihood")
-        # The moments tabulate every read count below the threshold.
-        return min(best, MAX_THRESHOLD) if options.method == "moments" else best
+        return best_threshold(fitted.model, fitted.histograms, weighted=options.method == "likelihood")
     return max(options.threshold, int(fitted.model.reads.edges[1]))
 
 
