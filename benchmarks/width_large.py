@@ -1,4 +1,4 @@
-"""The two main routes of `umicount`, once each: on 32 million reads, and on 315 million through a pipe."""
+"""The two main routes of `umicount`, once each: on 31 million reads, and on 313 million through a pipe."""
 
 from benchmarks.reading import make_inputs
 from benchmarks.setting import Setting
