@@ -152,3 +152,9 @@ def test_several_libraries_give_the_same_bytes_on_two_processes(trumi):
     one, two = trumi(*command), trumi(*command, "--threads=2", "--report=page.html")
     assert one.table["sample"].nunique() == 3
     assert (one.out, one.err) == (two.out, two.err)
+
+
+def test_moments_refuses_to_choose_a_threshold_past_its_limit(trumi):
+    rows = [f"g\t{reads}\t{umis}\n" for reads, umis in [(10**6, 500), (2 * 10**6, 300), (3 * 10**6, 100)]]
+    result = trumi("fit", "-", "--method=moments", stdin="".join(["gene\treads\tumis\n", *rows]).encode())
+    assert "use --method likelihood" in result.error()

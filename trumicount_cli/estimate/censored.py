@@ -33,6 +33,8 @@ def solve_moments(mean: Floats, variance: Floats, *, threshold: int, copies: int
     """Where no efficiency fits the variance, it sits at its bound and the mean alone gives the depth."""
     pairs, row = np.unique(mean + 1j * variance, return_inverse=True)
     depths = np.exp(np.arange(np.log(MIN_DEPTH), np.log(max(mean.max(), threshold)) + 0.5, DEPTH_STEP))
+    # Even at the lowest efficiency, the others would pass too little. Leaving them out saves time.
+    depths = depths[(depths / (1 + depths)) ** threshold > MIN_PASSING / 100]
     curves = np.stack(
         [_at_mean(pairs.real, node, depths, threshold, copies) for node in EFFICIENCIES], axis=-1
     )

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from trumicount_cli.errors import DataError
 from trumicount_cli.estimate.cells import fit_cells, pooled, real_cells
 from trumicount_cli.estimate.entries import entry_estimates, summed
 from trumicount_cli.estimate.estimates import Estimates
@@ -12,7 +13,7 @@ from trumicount_cli.estimate.goodness import model_doubt, model_figures
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood import Fitted, fit_likelihood
 from trumicount_cli.estimate.moments import fit_moments
-from trumicount_cli.estimate.options import FitOptions
+from trumicount_cli.estimate.options import MAX_THRESHOLD, FitOptions
 from trumicount_cli.estimate.posterior import posterior_estimates, predicted_umis, raw_estimates
 from trumicount_cli.estimate.threshold import best_threshold
 from trumicount_cli.model.library import Layers
@@ -43,6 +44,11 @@ def estimate(library: Histograms, fitted: Fitted | None, options: FitOptions) ->
     if fitted and options.method == "likelihood":
         return groups, _by_likelihood(library, fitted, threshold, options)
 
+    if threshold > MAX_THRESHOLD:
+        raise DataError(
+            f"the reads call for a threshold of {threshold:,}, and moments takes at most {MAX_THRESHOLD:,}; "
+            "use --method likelihood"
+        )
     copies = fitted.model.reads.copies if fitted else options.molecules or 1
     estimates = fit_moments(
         groups, threshold=threshold, copies=copies, min_observations=options.groupwise_min_umis
