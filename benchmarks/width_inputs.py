@@ -55,9 +55,7 @@ def tile(path: str, copies: str, compression: str) -> None:
 def libraries(folder: str, number: str, genes: str) -> None:
     Path(folder).mkdir(exist_ok=True)
     for replicate in range(1, int(number) + 1):
-        design = api.Design(
-            seed=1, genes=int(genes), sizes=(10, 30, 100), size_weights=None, replicate=replicate
-        )
+        design = api.Design(seed=1, genes=int(genes), sizes=(10, 30, 100), replicate=replicate)
         api.simulate(design).read_counts().to_csv(f"{folder}/s{replicate}.tsv", sep="\t", index=False)
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import union_categoricals
 
 from trumicount_cli.errors import DataError
 
@@ -76,9 +75,16 @@ def concat(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         return tables[0]
 
     def stack(parts: list["pd.Series[Any]"]) -> Any:
-        if isinstance(parts[0].dtype, pd.CategoricalDtype):
-            return union_categoricals(parts)
-        return pd.concat(parts, ignore_index=True)
+        if not isinstance(parts[0].dtype, pd.CategoricalDtype):
+            return pd.concat(parts, ignore_index=True)
+        # pandas' own union would make a Python object of every name.
+        own = [part.cat.categories for part in parts]
+        numbers, names = pd.factorize(own[0].append(own[1:]))
+        recoded = np.split(numbers.astype(np.int32), np.cumsum([len(some) for some in own[:-1]]))
+        codes = [
+            np.append(new, np.int32(-1))[part.cat.codes] for new, part in zip(recoded, parts, strict=True)
+        ]
+        return pd.Categorical.from_codes(np.concatenate(codes), names, validate=False)
 
     return pd.DataFrame({name: stack([table[name] for table in tables]) for name in tables[0]}, copy=False)
 

@@ -71,7 +71,7 @@ def test_names_stay_as_typed(trumi, reads, method):
 
 @both_methods
 def test_one_gene_gets_the_library_wide_fit(trumi, method):
-    design = Design(genes=1, sizes=(5000,), size_weights=None, depth=5, depth_spread=0, phantom_rate=0)
+    design = Design(genes=1, sizes=(5000,), depth=5, depth_spread=0, phantom_rate=0)
     reads = simulate(design).read_counts().to_csv(index=False).encode()
     (row,) = trumi("fit", "-", "--method", method, "--summary", "s.json", stdin=reads).table.to_dict(
         "records"

@@ -12,7 +12,7 @@ from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import simulate
 
-SMALL = Design(genes=300, sizes=(30, 100, 300, 1000), size_weights=None, seed=1)
+SMALL = Design(genes=300, sizes=(30, 100, 300, 1000), seed=1)
 CLEAN = replace(SMALL, depth=13, copies=2, phantom_rate=0)
 DIRTY = replace(SMALL, depth=13, phantom_rate=0.06)
 MIDDLE = replace(SMALL, depth=4, depth_spread=0.5)

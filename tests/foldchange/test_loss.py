@@ -4,7 +4,7 @@ from trumicount_cli.simulate.library import simulate
 
 
 def test_a_library_that_was_sequenced_less_deeply_does_not_look_changed():
-    design = Design(genes=400, sizes=(300, 1000, 3000), size_weights=None, depth=3, depth_spread=0.7)
+    design = Design(genes=400, sizes=(300, 1000, 3000), depth=3, depth_spread=0.7)
     figures = measure(simulate(design).umis[["gene", "reads"]].assign(umis=1), seed=0)
     assert figures["outside"]["uncorrected"] > 0.2
     assert figures["outside"][["apart", "together"]].max() <= 0.03

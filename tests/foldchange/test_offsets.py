@@ -26,7 +26,7 @@ def test_every_gene_has_a_whole_count_and_a_positive_rate_in_every_sample():
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 def test_the_recipes_remove_changes_that_loss_made(trumi):
-    design = Design(genes=300, sizes=(300, 1000, 3000), size_weights=None, depth_spread=0.6, phantom_rate=0)
+    design = Design(genes=300, sizes=(300, 1000, 3000), depth_spread=0.6, phantom_rate=0)
     depths = {"a1.tsv": 12, "a2.tsv": 12, "b1.tsv": 2, "b2.tsv": 2}
     for replicate, (name, depth) in enumerate(depths.items(), 1):
         counts = simulate(replace(design, depth=depth, replicate=replicate)).read_counts()

@@ -48,7 +48,6 @@ def test_it_agrees_with_the_simulator(efficiency, depth, copies):
     design = Design(
         genes=1,
         sizes=(molecules,),
-        size_weights=None,
         efficiency=efficiency,
         efficiency_concentration=np.inf,
         depth=depth,

@@ -9,7 +9,7 @@ MOLECULES = 100_000
 
 def one_gene(**settings):
     even = {"depth_spread": 0, "efficiency_concentration": np.inf, "phantom_rate": 0}
-    return simulate(Design(genes=1, sizes=(MOLECULES,), size_weights=None, **even | settings))
+    return simulate(Design(genes=1, sizes=(MOLECULES,), **even | settings))
 
 
 def assert_mean(values, expected):

@@ -75,7 +75,7 @@ def simulate(
 
     design = Design(**settings)
     if sizes:
-        design = replace(design, sizes=sizes, size_weights=None)
+        design = replace(design, sizes=sizes)
     output = output or "-"
     form = form or ("bam" if output.lower().endswith(".bam") else "grouped")
     if form == "bam" and output == "-":

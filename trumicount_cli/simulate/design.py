@@ -11,7 +11,8 @@ class Design:
     genes: int = 1000
     sizes: tuple[int, ...] = (10, 30, 100, 300, 1000, 3000)
     """Molecules per gene. Each gene draws one of these, with `size_weights`."""
-    size_weights: tuple[float, ...] | None = (0.3, 0.25, 0.2, 0.13, 0.08, 0.04)
+    size_weights: tuple[float, ...] | None = None
+    """By default, the default sizes favour small genes, and other sizes are equally likely."""
     efficiency: float = 0.57
     efficiency_concentration: float = 20.0
     """Efficiencies are Beta with this sum of parameters; infinity makes them all equal."""

@@ -10,6 +10,7 @@ from trumicount_cli.errors import OptionError
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.tables import Floats, Ints, keys_of, sort_rows, tally
 
+USUAL_WEIGHTS = {Design.sizes: (0.3, 0.25, 0.2, 0.13, 0.08, 0.04)}
 POSITIONS = 2000
 MAX_MOLECULES = 200_000_000
 CHIMERA_CYCLES = range(4, 11)
@@ -57,7 +58,9 @@ def simulate(design: Design) -> Library:
 def _genes(design: Design) -> pd.DataFrame:
     """What each gene is like. This depends on the seed alone, so replicates share it."""
     rng, count = np.random.default_rng([design.seed, 0]), design.genes
-    sizes = rng.choice(design.sizes, count, p=design.size_weights).astype(float)
+    sizes = rng.choice(
+        design.sizes, count, p=design.size_weights or USUAL_WEIGHTS.get(tuple(design.sizes))
+    ).astype(float)
     depth = design.depth * rng.lognormal(0, design.depth_spread, count)
     phantom_rate = design.phantom_rate * rng.lognormal(0, design.phantom_spread, count)
     poor = rng.random(count) < design.poor_genes

@@ -109,6 +109,8 @@ def looks_uncorrected(molecules: pd.DataFrame) -> bool:
 def _bases(umis: "pd.Series[str]", bundle: Ints) -> Ints:
     """The usual number of random bases in each bundle's UMIs."""
     data, lengths = bytes_of(umis)
+    if not data.tobytes().translate(None, b"ACGTN") and len(lengths) and lengths.min() == lengths.max():
+        return np.full(bundle.max() + 1, min(lengths[0], MAX_BASES), np.int64)  # The usual case, and quick.
     is_base = np.logical_or.reduce([data == base for base in b"ACGTN"])
     owners = np.searchsorted(np.cumsum(lengths), np.flatnonzero(~is_base), side="right")
     bases = lengths - np.bincount(owners, minlength=len(lengths))
