@@ -21,7 +21,7 @@ RESOLUTION = np.array([0.1, 0.025, 0.2, 0.3])
 PRIOR_UPDATES = 5
 LEAST_VARIANCE = 1e-4
 # In standard deviations between cells.
-LAYER_CUTS = np.array([-0.9, 0, 0.9])
+LAYER_CUTS = np.array([-1.4, -0.7, 0, 0.7, 1.4])
 LEAST_SPREAD = 0.25
 
 
