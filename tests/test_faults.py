@@ -140,7 +140,7 @@ def test_a_stop_among_workers(command, fault):
     with started(f"{SHARED[command]} --threads 2 -o old.tsv", before=STALLING_WORKERS) as process:
         workers = [int(process.stdout.readline()) for _ in range(2)]
         if fault == "dead worker":
-            os.kill(workers[0], signal.SIGKILL)
+            os.kill(max(workers), signal.SIGKILL)  # The parent is waiting for the other.
             expected = 1, "trumi: error: a worker process died; allow more memory, or use fewer --threads\n"
         else:
             expected = stop(process, fault), ""

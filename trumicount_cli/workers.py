@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -38,6 +39,7 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) 
         lifeline = os.pipe()
         for end in lifeline:
             cleanup.callback(os.close, end)
+        workers: list[BaseProcess] = []
         for _ in range(processes):
             ours, theirs = multiprocessing.Pipe()
             with theirs:
@@ -47,22 +49,25 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) 
                 worker.start()
             cleanup.callback(worker.join)
             cleanup.callback(worker.kill)
+            workers.append(worker)
             idle.put(ours)
         running: deque[Future[R]] = deque()
         for number in range(len(items)):
-            running.append(callers.submit(_ask, idle, number))
+            running.append(callers.submit(_ask, idle, number, workers))
             if len(running) > RESULTS_AHEAD * processes:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
 
 
-def _ask(idle: SimpleQueue[Connection], number: int) -> Any:
+def _ask(idle: SimpleQueue[Connection], number: int, workers: list[BaseProcess]) -> Any:
     worker = idle.get()
     try:
         worker.send(number)
         result, failure = worker.recv()
     except (EOFError, OSError) as error:
+        for other in workers:  # Or the run would first wait for their results.
+            other.kill()
         raise TrumiError("a worker process died; allow more memory, or use fewer --threads") from error
     finally:
         idle.put(worker)
