@@ -16,7 +16,7 @@ demo: $(VENV)/.installed
 	head -n 5 demo/a.counts.tsv demo/changes.tsv
 
 test: lint
-	$(BIN)/pytest -n auto --maxprocesses 8
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 8
 
 lint: $(VENV)/.developing
 	$(BIN)/ruff check .

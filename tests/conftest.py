@@ -3,13 +3,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from trumicount_cli.cli.main import THREAD_VARIABLES, main
-
-# As the executable does, before NumPy loads: more threads would round otherwise.
-os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-
 import pandas as pd
 import pytest
+
+from trumicount_cli.cli.main import main
 
 
 @dataclass

@@ -34,7 +34,9 @@ def test_the_workflow_gives_the_bytes_of_one_process(trumi):
         assert trumi("umicount", bam, "--mapping-quality", 5, "-o", f"{replicate}.tsv").status == 0
     assert "umis.hidden" in Path("1.tsv").read_text()
     pysam.index(bams[0])
-    counts = trumi("fit", "1.tsv", "2.tsv", "3.tsv", f"--sample-names={','.join(names)}").out
+    # In a process of its own, since BLAS may have several threads in this one, and round otherwise.
+    fit = ["fit", "1.tsv", "2.tsv", "3.tsv", f"--sample-names={','.join(names)}"]
+    counts = subprocess.check_output([sys.executable, "-m", "trumicount_cli", *fit])
     changes = trumi("lfc", "--table", "-", "--level", 0.9, names[2], ",".join(names[:2]), stdin=counts).out
 
     with Path("samples.csv").open("w") as sheet:
