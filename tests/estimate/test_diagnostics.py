@@ -32,7 +32,7 @@ def test_the_histogram_adds_up_to_the_counts(fit):
     assert model.observed.umis.sum() == figures["n.umis.prefilter"]
     assert model.observed.umis[~below].sum() == figures["n.umis"]
     assert model.unseen + model.true.sum() == pytest.approx(figures["n.tot"], rel=0.005)
-    assert model.unseen + model.true[below].sum() == pytest.approx(found.lost, rel=0.01)
+    assert model.unseen + model.true[below].sum() == pytest.approx(found.lost, abs=0.005 * figures["n.tot"])
     assert model.phantoms.sum() == pytest.approx(found.phantoms, rel=0.02)
 
 

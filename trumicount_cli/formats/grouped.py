@@ -20,7 +20,7 @@ from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
 
 REQUIRED = ("read_id", "contig", "position", "gene", "final_umi", "final_umi_count", "unique_id")
 GROUPS_PER_CHUNK = 100_000
-TAB, NEWLINE = 9, 10
+NEWLINE = 10
 TOTALS_ROW = re.compile(rf'(?i)(?<=[\r\n])"?({"|".join(TOTAL_NAMES)})"?\t[^\r\n]*\s*\Z'.encode())
 TOTALS_BYTES = 1000
 WRONG_WIDTH = "wrong number of fields; the file may be cut short"
