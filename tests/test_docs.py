@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,7 +46,10 @@ def test_the_readme_runs(tmp_path):
 
 @pytest.mark.parametrize("section", GUIDE, ids=lambda section: section.partition("\n")[0])
 def test_the_guide_runs(section, tmp_path):
-    run_shell("".join(blocks(section, "sh")), tmp_path)
+    script = "".join(blocks(section, "sh"))
+    if "samtools" in script and not shutil.which("samtools"):
+        pytest.skip("samtools is not installed")
+    run_shell(script, tmp_path)
 
 
 def test_the_python_page_runs(tmp_path):
