@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from trumicount_cli.errors import OptionError
-from trumicount_cli.foldchange.betas import LN2, Betas, distribution
+from trumicount_cli.foldchange.betas import LN2, Betas, distribution, log_kernel
 from trumicount_cli.model.family import family_distribution
 from trumicount_cli.model.reads import read_probabilities, support
 from trumicount_cli.tables import Floats, Ints
@@ -89,7 +89,7 @@ class LogFoldChange:
 
     def pdf(self, change: ArrayLike) -> Floats:
         odds = LN2 * np.asarray(change, float)
-        kernel = self.alpha * special.log_expit(odds) + self.beta * special.log_expit(-odds)
+        kernel = log_kernel(np.asarray(self.alpha), np.asarray(self.beta), odds)
         return np.asarray(LN2 * np.exp(kernel - special.betaln(self.alpha, self.beta)))
 
     def cdf(self, change: ArrayLike) -> Floats:

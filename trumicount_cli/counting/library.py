@@ -142,7 +142,7 @@ def _cellranger_molecules(source: Source, options: CountOptions, ledger: Ledger)
 
 def _tallied(molecules: pd.DataFrame, source: Source, options: CountOptions, ledger: Ledger) -> pd.DataFrame:
     """Molecules to rows of the result: the keys, the count columns, `umis` and the hidden ones."""
-    keys = [key for key in KEYS if key in (options.group_per or keys_of(molecules))]
+    keys = keys_of(options.group_per or molecules)
     for key in {*keys, *["cell"] * options.needs_cells} - set(molecules.columns):
         raise source.error(f"it has no {key} column; count the reads again with --group-per cell,gene")
     if options.cells is not None:

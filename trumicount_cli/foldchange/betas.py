@@ -36,12 +36,12 @@ class Betas:
         """Climbs from the best component's mode. Each step is the mode of those that matter there."""
         scale = self._log_scale()
         peaks = np.log(self.alpha / self.beta)
-        densities = [np.exp(scale + _log_kernel(self.alpha, self.beta, peak)).sum(axis=0) for peak in peaks]
+        densities = [np.exp(scale + log_kernel(self.alpha, self.beta, peak)).sum(axis=0) for peak in peaks]
         highest = np.argmax(densities, axis=0)
         odds, moving = np.take_along_axis(peaks, highest[None], 0)[0], np.arange(peaks.shape[1])
         for _ in range(MAX_STEPS):
             alpha, beta = self.alpha[:, moving], self.beta[:, moving]
-            shares = special.softmax(scale[:, moving] + _log_kernel(alpha, beta, odds[moving]), axis=0)
+            shares = special.softmax(scale[:, moving] + log_kernel(alpha, beta, odds[moving]), axis=0)
             step = np.log(np.sum(shares * alpha, axis=0) / np.sum(shares * beta, axis=0)) - odds[moving]
             odds[moving] += step
             if not len(moving := moving[np.abs(step) > 1e-7]):
@@ -79,7 +79,7 @@ class Betas:
         for _ in range(MAX_STEPS):
             alpha, beta, weights, scale = parts
             below = np.bincount(gene, weights * distribution(alpha, beta, odds[gene]), size)
-            density = np.bincount(gene, np.exp(scale + _log_kernel(alpha, beta, odds[gene])), size)
+            density = np.bincount(gene, np.exp(scale + log_kernel(alpha, beta, odds[gene])), size)
             probit = special.ndtri(np.minimum(below, 1))
             low, high = np.where(probit < target, odds, low), np.where(probit < target, high, odds)
             with np.errstate(all="ignore"):
@@ -110,7 +110,7 @@ def distribution(alpha: Floats, beta: Floats, odds: Floats) -> Floats:
     return np.asarray(np.where(far, 1 - chance, chance))
 
 
-def _log_kernel(alpha: Floats, beta: Floats, odds: Floats) -> Floats:
+def log_kernel(alpha: Floats, beta: Floats, odds: Floats) -> Floats:
     return np.asarray(alpha * special.log_expit(odds) + beta * special.log_expit(-odds))
 
 
