@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import race, tool
-from trumicount_cli.formats.tsv import write_tsv
+from trumicount_cli.writers.tsv import write_tsv
 
 GENES = 60_000
 POSITIONS = 10_000_000

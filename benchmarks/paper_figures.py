@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from trumicount_cli.estimate.fit import Fit, fit_libraries
-from trumicount_cli.estimate.goodness import expected_histogram
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood import fit_likelihood
+from trumicount_cli.estimate.likelihood.goodness import expected_histogram
+from trumicount_cli.estimate.likelihood.library import fit_likelihood
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.model.reads import read_probabilities
 from trumicount_cli.simulate.design import Design

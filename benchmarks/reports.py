@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from benchmarks.setting import Setting
 from benchmarks.timing import race, run, tool
 from trumicount_cli.api import Design, FitOptions, fit_libraries, fold_changes, simulate
 from trumicount_cli.counting.library import read_library
-from trumicount_cli.formats.output import Outputs
+from trumicount_cli.outputs.together import Outputs
 from trumicount_cli.report.content import Page
+from trumicount_cli.report.diagnostics import Diagnostics
 from trumicount_cli.report.fit_page import fit_page
 from trumicount_cli.report.histogram import histogram_plate
 from trumicount_cli.report.lfc_page import lfc_page
@@ -73,20 +73,15 @@ def pages(setting: Setting) -> Iterator[tuple[str, Callable[[], Page]]]:
     cases["96 libraries"] = {f"well{well.seed:02}": simulate(well).read_counts() for well in wells}
     for name, libraries in cases.items():
         for options in ({}, {"method": "moments", "threshold": 2, "molecules": 1}):
-            fit = fit_libraries(libraries, FitOptions(diagnostics=True, threads=2, **options))
-            yield f"fit, {name}, {options.get('method', 'likelihood')}", partial(afresh, fit.diagnostics)
-
-
-def afresh(diagnostics) -> Page:
-    """Without what the last round has cached."""
-    return fit_page({name: replace(found) for name, found in diagnostics.items()})
+            fit = fit_libraries(libraries, FitOptions(workings=True, threads=2, **options))
+            yield f"fit, {name}, {options.get('method', 'likelihood')}", partial(fit_page, fit.workings)
 
 
 def draw_picture(path: Path) -> None:
     """For the README: `python -m benchmarks.reports docs/images`."""
     design = Design(genes=2000, depth=6, efficiency=0.5, phantom_rate=0.04, phantom_kind="chimeras", seed=1)
-    fit = fit_libraries(simulate(design).read_counts(), FitOptions(threshold=2, diagnostics=True))
-    plate = histogram_plate({"": fit.diagnostics["sample"].histogram}, "")
+    fit = fit_libraries(simulate(design).read_counts(), FitOptions(threshold=2, workings=True))
+    plate = histogram_plate({"": Diagnostics.of(fit.workings["sample"]).histogram}, "")
     with styled():
         figure = Figure((WIDTH, plate.height))
         plate.draw(Sheet(figure, 0, plate.height))

@@ -11,8 +11,8 @@ import pytest
 
 from tests.reads import read
 from trumicount_cli.errors import DataError, OptionError
-from trumicount_cli.formats.multiqc import INERT
-from trumicount_cli.formats.sample_sheet import Sample, read_sample_sheet
+from trumicount_cli.readers.sample_sheet import Sample, read_sample_sheet
+from trumicount_cli.writers.multiqc import INERT
 from workflow.experiment import Experiment, key_of, number_of_parts
 
 WORKFLOW = Path(__file__).parent.parent / "workflow"

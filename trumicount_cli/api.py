@@ -9,7 +9,7 @@ from trumicount_cli.estimate.fit import Fit, fit_libraries
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.foldchange.compare import FoldChanges, fold_changes
 from trumicount_cli.foldchange.offsets import offset_tables
-from trumicount_cli.formats.count_tables import read_counts
+from trumicount_cli.readers.count_tables import read_counts
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import Library, simulate
 from trumicount_cli.tables import Strands

@@ -12,8 +12,8 @@ import click
 from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError
 from trumicount_cli.formats.alignments import open_alignments
-from trumicount_cli.formats.sample_sheet import read_sample_sheet
-from trumicount_cli.formats.source import Kind, open_source
+from trumicount_cli.readers.sample_sheet import read_sample_sheet
+from trumicount_cli.source import Kind, open_source
 
 DEFAULTS = {
     "samples": "samples.csv",

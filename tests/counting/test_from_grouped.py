@@ -88,7 +88,7 @@ def test_a_first_gene_called_na(trumi):
 
 
 def test_parts_with_and_without_genes(trumi, monkeypatch):
-    monkeypatch.setattr("trumicount_cli.formats.delimited.BLOCK_BYTES", 200)
+    monkeypatch.setattr("trumicount_cli.readers.delimited.BLOCK_BYTES", 200)
     monkeypatch.setattr("trumicount_cli.formats.grouped.GROUPS_PER_CHUNK", 1)
     monkeypatch.setattr("trumicount_cli.counting.from_grouped.MAX_GROUPS_CALLED_NA", 1)
     text = grouped(*[("NA", "AAAA", 2)] * 9, ("B", "AAAA", 3))
@@ -136,7 +136,7 @@ def test_bad_tables(trumi, text, message):
 def test_where_blocks_and_chunks_end_does_not_matter(trumi, library, monkeypatch):
     arguments = ["umicount", library.table, "--group-per", "cell,gene"]
     expected = trumi(*arguments).out
-    monkeypatch.setattr("trumicount_cli.formats.delimited.BLOCK_BYTES", 3000)
+    monkeypatch.setattr("trumicount_cli.readers.delimited.BLOCK_BYTES", 3000)
     monkeypatch.setattr("trumicount_cli.formats.grouped.GROUPS_PER_CHUNK", 50)
     monkeypatch.setattr("trumicount_cli.umis.pile.MIN_ROWS_TO_TALLY", 20)
     assert trumi(*arguments).out == expected

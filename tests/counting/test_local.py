@@ -185,7 +185,7 @@ def test_same_bytes_in_any_order_format_and_number_of_threads(trumi, monkeypatch
     for name in ("local.MIN_WAITING_READS", "local.MIN_ROWS_TO_MERGE", "position_sums.ROWS_PER_SHARE"):
         monkeypatch.setattr(f"trumicount_cli.counting.{name}", 300)
     monkeypatch.setattr("trumicount_cli.formats.bgzf.BLOCKS_AT_ONCE", 1)
-    monkeypatch.setattr("trumicount_cli.formats.tsv.ROWS_PER_BLOCK", 1000)
+    monkeypatch.setattr("trumicount_cli.writers.tsv.ROWS_PER_BLOCK", 1000)
     random.Random(2).shuffle(reads)
     write_bam("shuffled.bam", reads, sort=False)
     pysam.sort("-n", "-o", "names.bam", "a.bam")

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trumicount_cli.estimate.censored import solve_moments
-from trumicount_cli.estimate.moments import Shrinkage
+from trumicount_cli.estimate.moments.censored import solve_moments
+from trumicount_cli.estimate.moments.shrinkage import Shrinkage
 from trumicount_cli.model.reads import read_probabilities
 
 STRANDS = ["--umipair-sep", "-"]

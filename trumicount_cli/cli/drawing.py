@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 
-from trumicount_cli.formats.drafts import uninterrupted
+from trumicount_cli.outputs.drafts import uninterrupted
 
 
 def load_matplotlib() -> None:

@@ -96,14 +96,14 @@ def fit(
     from trumicount_cli.cli.drawing import load_matplotlib
     from trumicount_cli.cli.run import Run, usable_threads
     from trumicount_cli.counting.library import read_library
-    from trumicount_cli.estimate.diagnostics import Observed
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
     from trumicount_cli.foldchange.offsets import offset_tables
-    from trumicount_cli.formats.matrix import is_h5ad, matrix_files, write_matrix
-    from trumicount_cli.formats.multiqc import multiqc_files, write_multiqc
-    from trumicount_cli.formats.output import Outputs
+    from trumicount_cli.outputs.together import Outputs
+    from trumicount_cli.report.diagnostics import Observed
     from trumicount_cli.tables import KEYS
+    from trumicount_cli.writers.matrix import is_h5ad, matrix_files, write_matrix
+    from trumicount_cli.writers.multiqc import multiqc_files, write_multiqc
 
     samples = _samples(tables, sample_names)
     if matrix and len(set(settings["group_per"] or KEYS)) < len(KEYS):
@@ -111,7 +111,7 @@ def fit(
     settings = {name: None if value == "auto" else value for name, value in settings.items()}
     chosen = FitOptions(
         groupwise_fits=bool(output_groupwise_fits),
-        diagnostics=bool(report),
+        workings=bool(report),
         threads=usable_threads(threads),
         margins=KEYS if matrix else (),
         **settings,
@@ -149,7 +149,7 @@ def fit(
                     write_page(failure_page(named, str(error), chosen.threshold), report, alone)
             raise
         if report:
-            write_page(fit_page({shown[name]: one for name, one in fitted.diagnostics.items()}), report, run)
+            write_page(fit_page({shown[name]: one for name, one in fitted.workings.items()}), report, run)
         if multiqc:
             for name, figures in fitted.summary["samples"].items():
                 write_multiqc(multiqc, shown[name], figures, Observed.of(libraries[name]).shares, run)

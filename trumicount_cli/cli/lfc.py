@@ -87,8 +87,8 @@ def lfc(
     from trumicount_cli.cli.run import Run
     from trumicount_cli.foldchange.compare import fold_changes
     from trumicount_cli.foldchange.options import CompareOptions
-    from trumicount_cli.formats.count_tables import read_counts, read_samples
-    from trumicount_cli.formats.lists import read_list
+    from trumicount_cli.readers.count_tables import read_counts, read_samples
+    from trumicount_cli.readers.lists import read_list
 
     CompareOptions(**model, normalize_genes=[] if normalize_genes else None)  # Refuses before any reading.
     if plot_gene and not report:

@@ -17,7 +17,7 @@ from trumicount_cli.cli.localcount import localcount
 from trumicount_cli.cli.simulate import simulate
 from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError, TrumiError
-from trumicount_cli.formats.drafts import abandon_drafts
+from trumicount_cli.outputs.drafts import abandon_drafts
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

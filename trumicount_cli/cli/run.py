@@ -12,9 +12,9 @@ from typing import Any
 import click
 import pandas as pd
 
-from trumicount_cli.formats.output import Outputs
-from trumicount_cli.formats.summary import write_summary
-from trumicount_cli.formats.tsv import write_tsv
+from trumicount_cli.outputs.together import Outputs
+from trumicount_cli.writers.summary import write_summary
+from trumicount_cli.writers.tsv import write_tsv
 
 
 class Run(Outputs):

@@ -69,9 +69,9 @@ def simulate(
 ) -> None:
     """Make a library with a known answer, by running PCR cycle by cycle."""
     from trumicount_cli.cli.run import Run
-    from trumicount_cli.formats.simulated import write_bam, write_grouped
     from trumicount_cli.simulate.library import simulate
     from trumicount_cli.simulate.reads import contigs, reads_by_contig
+    from trumicount_cli.writers.simulated import write_bam, write_grouped
 
     design = Design(**settings)
     if sizes:

@@ -86,7 +86,7 @@ def umicount(
     from trumicount_cli.cli.run import Run, usable_threads
     from trumicount_cli.counting.library import count_umis
     from trumicount_cli.counting.options import CountOptions
-    from trumicount_cli.formats.lists import read_list
+    from trumicount_cli.readers.lists import read_list
     from trumicount_cli.tables import Strands
 
     if filter_strand_umis and combine_strand_umis:

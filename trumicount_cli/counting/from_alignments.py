@@ -15,7 +15,7 @@ from trumicount_cli.counting.scan import Job, Scan
 from trumicount_cli.counting.steps import drop, drop_unassigned, merge_umis, refuse_fragments
 from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.formats.grouped import SPANS_CELLS
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 from trumicount_cli.tables import run_starts, tally
 from trumicount_cli.umis.bundles import bundle_keys
 from trumicount_cli.umis.collisions import MERGED

@@ -14,8 +14,8 @@ from trumicount_cli.counting.steps import (
     refuse_fragments,
     regroup,
 )
-from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.grouped import GroupedTable
+from trumicount_cli.readers.delimited import Delimited
 from trumicount_cli.tables import Ints
 from trumicount_cli.umis.bundles import bundle_keys
 from trumicount_cli.umis.pile import Pile, whole_runs

@@ -7,8 +7,8 @@ import pandas as pd
 
 from trumicount_cli.counting.options import CountOptions, Ledger
 from trumicount_cli.counting.steps import count_reads, regroup
-from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.molecules import MoleculeTable
+from trumicount_cli.readers.delimited import Delimited
 from trumicount_cli.tables import Strands, concat, keys_of
 from trumicount_cli.umis.collisions import MERGED, looks_uncorrected, looks_unmerged
 

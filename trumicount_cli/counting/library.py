@@ -13,10 +13,10 @@ from trumicount_cli.counting import from_grouped, from_tables
 from trumicount_cli.counting.options import CountOptions, Ledger
 from trumicount_cli.counting.steps import count_reads, drop
 from trumicount_cli.errors import DataError, OptionError
-from trumicount_cli.formats.delimited import Delimited
 from trumicount_cli.formats.grouped import is_grouped
 from trumicount_cli.formats.molecule_info import read_molecule_info
-from trumicount_cli.formats.source import Kind, PathLike, Source, open_source
+from trumicount_cli.readers.delimited import Delimited
+from trumicount_cli.source import Kind, PathLike, Source, open_source
 from trumicount_cli.tables import HIDDEN, KEYS, Strands, keys_of, sort_rows, tally
 from trumicount_cli.umis.collisions import hidden_molecules, stand_out
 from trumicount_cli.umis.pile import Pile

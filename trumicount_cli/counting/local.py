@@ -19,7 +19,7 @@ from trumicount_cli.counting.recipe import Recipe, choose_protocol, gene_tags, l
 from trumicount_cli.counting.scan import Job, Scan
 from trumicount_cli.errors import OptionError
 from trumicount_cli.formats.alignments import open_alignments
-from trumicount_cli.formats.source import Kind, PathLike, open_source
+from trumicount_cli.source import Kind, PathLike, open_source
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from trumicount_cli.counting.steps import MAX_TRANSCRIPT_LENGTH
 from trumicount_cli.formats.alignments import UNMAPPED
 from trumicount_cli.formats.protocols import PROTOCOLS, Evidence, Protocol, recognise
 from trumicount_cli.formats.read_names import NameStyle
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 
 GENE_TAGS = sorted({tag for protocol in PROTOCOLS.values() for tag in protocol.gene_tags})
 SAMPLE_RECORDS = 500_000

@@ -19,7 +19,7 @@ from trumicount_cli.formats.alignments import Batch, PysamBatch, batches
 from trumicount_cli.formats.bam import BamBatch, Records
 from trumicount_cli.formats.pipes import Feed
 from trumicount_cli.formats.slices import END_OF_FILE, Slice, cut, part_of, piped_records
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 from trumicount_cli.workers import in_parallel
 
 RECORDS_PER_TABLE = 250_000

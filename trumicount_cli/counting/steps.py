@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.counting.options import Ledger
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 from trumicount_cli.tables import Mask, number_rows, tally
 from trumicount_cli.umis.collisions import MERGED
 from trumicount_cli.umis.directional import absorbing_edges, leaders, letters_of

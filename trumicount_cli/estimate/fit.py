@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import DataError
+from trumicount_cli.estimate.cells.entries import summed
 from trumicount_cli.estimate.correction import corrected_counts, is_vague, library_figures
-from trumicount_cli.estimate.diagnostics import Diagnostics
-from trumicount_cli.estimate.entries import summed
+from trumicount_cli.estimate.estimates import Estimates
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood import Fitted, fit_together
+from trumicount_cli.estimate.likelihood.library import Fitted, fit_together
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.tables import Strands, concat, keys_of, refuse_oversize
@@ -25,14 +25,38 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Workings:
+    """How one library's counts came about, for a report to show."""
+
+    groups: Histograms
+    estimates: Estimates
+    fitted: Fitted | None
+    """None for `moments`."""
+    figures: dict[str, Any]
+    """The library's summary."""
+    options: FitOptions
+
+
+@dataclass(frozen=True)
 class Fit:
     table: pd.DataFrame
     summary: dict[str, Any]
     groupwise: pd.DataFrame | None
     margins: dict[str, pd.DataFrame]
     """If asked for, the table summed to a row per `cell`, and to a row per `gene`."""
-    diagnostics: dict[str, Diagnostics] = field(default_factory=dict)
-    """If asked for, what the pictures of each sample show."""
+    workings: dict[str, Workings]
+    """If asked for, those of each sample."""
+
+
+@dataclass(frozen=True)
+class _Corrected:
+    """One library's part of a `Fit`."""
+
+    table: pd.DataFrame
+    figures: dict[str, Any]
+    groupwise: pd.DataFrame | None
+    margins: dict[str, pd.DataFrame]
+    workings: Workings | None
 
 
 def fit_libraries(
@@ -68,32 +92,37 @@ def fit_libraries(
         together = len(apart) > 1 and by_gene and options.method == "likelihood"
         models = fit_together(apart, options.threads) if together else apart
     jobs = list(zip(histograms.values(), models, strict=True))
-    fits = dict(
-        zip(histograms, in_parallel(lambda job: _fit(*job, options), jobs, options.threads), strict=True)
-    )
-    for name, fit in fits.items():
-        _describe(name, fit.summary, options)
-    groupwise = {name: fit.groupwise for name, fit in fits.items() if fit.groupwise is not None}
+    corrected = in_parallel(lambda job: _corrected(*job, options), jobs, options.threads)
+    samples = dict(zip(histograms, corrected, strict=True))
+    for name, one in samples.items():
+        _describe(name, one.figures, options)
+    groupwise = {name: one.groupwise for name, one in samples.items() if one.groupwise is not None}
+    margins = {
+        key: _stacked({name: one.margins[key] for name, one in samples.items()}) for key in options.margins
+    }
     return Fit(
-        _stacked({name: fit.table for name, fit in fits.items()}),
-        {"samples": {name: fit.summary for name, fit in fits.items()}},
-        _stacked(groupwise) if groupwise else None,
-        {key: _stacked({name: fit.margins[key] for name, fit in fits.items()}) for key in options.margins},
-        {name: found for name, fit in fits.items() for found in fit.diagnostics.values()},
+        table=_stacked({name: one.table for name, one in samples.items()}),
+        summary={"samples": {name: one.figures for name, one in samples.items()}},
+        groupwise=_stacked(groupwise) if groupwise else None,
+        margins=margins,
+        workings={name: one.workings for name, one in samples.items() if one.workings},
     )
 
 
-def _fit(library: Histograms, fitted: Fitted | None, options: FitOptions) -> Fit:
+def _corrected(library: Histograms, fitted: Fitted | None, options: FitOptions) -> _Corrected:
     groups, estimates = estimate(library, fitted, options)
     figures = library_figures(groups, estimates, options.level)
-    margins = {
-        key: corrected_counts(groups.by(key), summed(groups, estimates, key), options)
-        for key in options.margins
-    }
-    raw = estimates.raw if options.groupwise_fits else None
     model = fitted if options.method == "likelihood" else None
-    found = {"sample": Diagnostics(groups, estimates, model, figures, options)} if options.diagnostics else {}
-    return Fit(corrected_counts(groups, estimates, options), figures, raw, margins, found)
+    return _Corrected(
+        table=corrected_counts(groups, estimates, options),
+        figures=figures,
+        groupwise=estimates.raw if options.groupwise_fits else None,
+        margins={
+            key: corrected_counts(groups.by(key), summed(groups, estimates, key), options)
+            for key in options.margins
+        },
+        workings=Workings(groups, estimates, model, figures, options) if options.workings else None,
+    )
 
 
 def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:

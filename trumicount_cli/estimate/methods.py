@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 
 from trumicount_cli.errors import DataError
-from trumicount_cli.estimate.cells import fit_cells, pooled, real_cells
-from trumicount_cli.estimate.entries import entry_estimates, summed
+from trumicount_cli.estimate.cells.depths import fit_cells, pooled, real_cells
+from trumicount_cli.estimate.cells.entries import entry_estimates, summed
 from trumicount_cli.estimate.estimates import Estimates
-from trumicount_cli.estimate.goodness import model_doubt, model_figures
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood import Fitted, fit_likelihood
-from trumicount_cli.estimate.moments import fit_moments
+from trumicount_cli.estimate.likelihood.goodness import model_doubt, model_figures
+from trumicount_cli.estimate.likelihood.library import Fitted, fit_likelihood
+from trumicount_cli.estimate.likelihood.posterior import posterior_estimates, predicted_umis, raw_estimates
+from trumicount_cli.estimate.likelihood.threshold import best_threshold
+from trumicount_cli.estimate.moments.shrinkage import fit_moments
 from trumicount_cli.estimate.options import MAX_THRESHOLD, FitOptions
-from trumicount_cli.estimate.posterior import posterior_estimates, predicted_umis, raw_estimates
-from trumicount_cli.estimate.threshold import best_threshold
 from trumicount_cli.model.library import Layers
 
 # Molecules that share a UMI also share their reads, which the model does not allow for.

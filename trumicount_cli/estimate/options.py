@@ -27,8 +27,8 @@ class FitOptions:
     threads: int = 1
     """Processes, among which several libraries are shared."""
     groupwise_fits: bool = False
-    diagnostics: bool = False
-    """Keep what the pictures need."""
+    workings: bool = False
+    """Keep what a report needs."""
     margins: tuple[str, ...] = ()
     """Keys to which the result is also summed."""
 

@@ -17,7 +17,7 @@ from pysam import AlignedSegment, AlignmentFile
 
 from trumicount_cli.errors import DataError
 from trumicount_cli.formats.pipes import Feed
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 from trumicount_cli.tables import Ints, Mask
 
 PAIRED, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x8, 0x10, 0x80

@@ -13,9 +13,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.formats.read_names import NameStyle
 from trumicount_cli.formats.spans import Bytes
+from trumicount_cli.readers.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.tables import MAX_READS_PER_UMI, Ints, Mask
 
 REQUIRED = ("read_id", "contig", "position", "gene", "final_umi", "final_umi_count", "unique_id")
@@ -28,19 +28,19 @@ SPANS_CELLS = "a UMI group holds reads of several cells; run `umi_tools group` a
 
 
 def is_grouped(table: Delimited) -> bool:
-    return "final_umi_count" in table.headings or "unique_id" in table.headings
+    return "final_umi_count" in table.layout.headings or "unique_id" in table.layout.headings
 
 
 class GroupedTable:
     def __init__(self, table: Delimited, *, umi_separator: str) -> None:
         self._table, self._error = table, table.source.error
-        if missing := [name for name in REQUIRED if table.find(name) is None]:
+        if missing := [name for name in REQUIRED if table.layout.find(name) is None]:
             raise self._error(f"no '{missing[0]}' column; give the table as `umi_tools group` wrote it")
         if table.layout.separator != "\t":
             raise self._error("not tab-separated; give the table as `umi_tools group` wrote it")
         if len(table.layout.first_row) < table.layout.width:
             raise self._error(WRONG_WIDTH, table.layout.lines_above + 1)
-        self._at = {name: at for at, name in enumerate(table.headings)}
+        self._at = {name: at for at, name in enumerate(table.layout.headings)}
         self._names = NameStyle.detect([table.layout.first_row[self._at["read_id"]]], umi_separator)
         self._cell_column = "cell" in self._at and table.layout.first_row[self._at["cell"]] not in ("", "NA")
         self.has_cells = self._cell_column or self._names.has_cell

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.formats.source import Source
+from trumicount_cli.source import Source
 
 ROWS_PER_CHUNK = 1 << 22
 ARRAYS = ("barcode_idx", "gem_group", "feature_idx", "library_idx", "count")

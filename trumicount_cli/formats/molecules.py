@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.formats.delimited import TOTAL_NAMES, Delimited
+from trumicount_cli.readers.delimited import TOTAL_NAMES, Delimited
 from trumicount_cli.tables import HIDDEN, MAX_READS_PER_UMI, Floats, Strands, keys_of
 
 HEADINGS = {
@@ -29,17 +29,17 @@ MAX_UMIS_PER_ROW = 10**12
 class MoleculeTable:
     def __init__(self, table: Delimited) -> None:
         self._table = table
-        found = {name: table.find(*headings) for name, headings in HEADINGS.items()}
+        found = {name: table.layout.find(*headings) for name, headings in HEADINGS.items()}
         self._at = {name: at for name, at in found.items() if at is not None}
         self.strands = Strands.of(self._at)
         if not set(self.strands.value) <= set(self._at) or not keys_of(self._at):
             raise table.source.error(self._what_is_wrong())
-        self.is_corrected = "rawumis" in table.headings
+        self.is_corrected = "rawumis" in table.layout.headings
         """TRUmiCount's tables come from UMI-tools."""
         self.has_umis = "umi" in self._at and "umis" not in self._at
 
     def _what_is_wrong(self) -> str:
-        headings = self._table.headings
+        headings = self._table.layout.headings
         if {"n.tot", "count", "numreads", "geneid", "lfc"} & set(headings):
             return "this is a table of counts, without reads per UMI; `trumi lfc` reads those"
         if "read_id" in headings:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from trumicount_cli.estimate.correction import is_vague
-from trumicount_cli.estimate.diagnostics import Diagnostics, Observed
+from trumicount_cli.estimate.fit import Workings
 from trumicount_cli.report import library_figures as figures
 from trumicount_cli.report.content import Page, counted
+from trumicount_cli.report.diagnostics import Diagnostics, Observed
 from trumicount_cli.report.histogram import histogram_plate, observed_plate, thumbnail_plates
 from trumicount_cli.tables import Strands
 
@@ -22,7 +23,8 @@ HEADER = (
 COUNTS = {Strands.NONE: "molecule", Strands.FILTER: "strand", Strands.COMBINE: "strand pair"}
 
 
-def fit_page(libraries: Mapping[str, Diagnostics]) -> Page:
+def fit_page(workings: Mapping[str, Workings]) -> Page:
+    libraries = {name: Diagnostics.of(one) for name, one in workings.items()}
     name, first = next(iter(libraries.items()))
     worst = sorted(libraries, key=lambda name: -_misfit(libraries[name]))[:WORST]
     full = {

@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from trumicount_cli.estimate.diagnostics import Explained, Observed
 from trumicount_cli.report.content import Plate
+from trumicount_cli.report.diagnostics import Explained, Observed
 from trumicount_cli.report.sheet import (
     BLUE,
     GREY,

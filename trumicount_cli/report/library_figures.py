@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from trumicount_cli.estimate.diagnostics import Diagnostics
 from trumicount_cli.report.content import Plate
+from trumicount_cli.report.diagnostics import Diagnostics
 from trumicount_cli.report.sheet import (
     BLUE,
     GREEN,

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from trumicount_cli import __version__
-from trumicount_cli.formats.output import Outputs
+from trumicount_cli.outputs.together import Outputs
 from trumicount_cli.report.content import Page, Plate
 from trumicount_cli.report.pdf import as_pdf
 from trumicount_cli.report.sheet import STYLE, WIDTH, Sheet

@@ -1,0 +1,1 @@
+"""What single cells add to the likelihood estimator: a depth for each cell."""

@@ -1,0 +1,1 @@
+"""The estimator of Pflug and von Haeseler (2018)."""

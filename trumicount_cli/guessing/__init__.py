@@ -1,0 +1,1 @@
+"""Works out how a table was saved and what its columns hold. Nothing here reads past the first rows."""

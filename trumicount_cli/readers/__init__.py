@@ -1,0 +1,1 @@
+"""Delimited text, and the tables and lists that are read from it."""

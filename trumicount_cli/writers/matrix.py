@@ -1,0 +1,81 @@
+"""Single-cell matrices, as Scanpy and Seurat open them: a 10x directory, or AnnData's `.h5ad`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.outputs.together import Outputs
+from trumicount_cli.tables import Ints, run_starts, sorted_names
+from trumicount_cli.writers.tsv import write_tsv
+
+TEN_X_FILES = ("matrix.mtx.gz", "features.tsv.gz", "barcodes.tsv.gz")
+
+
+def is_h5ad(name: str) -> bool:
+    return name.lower().endswith(".h5ad")
+
+
+def matrix_files(name: str) -> list[str]:
+    return [name] if is_h5ad(name) else [str(Path(name, file)) for file in TEN_X_FILES]
+
+
+def write_matrix(name: str, table: pd.DataFrame, margins: Mapping[str, pd.DataFrame], out: Outputs) -> None:
+    """From `fit`'s sorted table of entries, and its sums by `cell` and by `gene`."""
+    genes, cells = sorted_names(table["gene"]), margins["cell"]
+    barcodes = cells["cell"].astype("str")
+    changes = [run_starts(table[key].cat.codes.to_numpy()) for key in ("sample", "cell") if key in table]
+    starts = np.append(np.unique(np.concatenate(changes)), len(table))
+    if "sample" in cells:
+        barcodes = cells["sample"].astype("str") + "_" + barcodes
+    if not is_h5ad(name):
+        _write_10x(name, table["n.tot"], genes, barcodes, starts, out)
+        return
+
+    from trumicount_cli.writers.h5ad import write_h5ad  # It needs an extra.
+
+    with out.open(name) as stream:
+        write_h5ad(
+            stream,
+            obs=cells.drop(columns="cell").set_axis(pd.Index(barcodes)),
+            var=_side_by_side(margins["gene"]).set_axis(genes.categories),
+            layout=(genes.codes, starts),
+            values=table["n.tot"].to_numpy(np.float32),
+            layers={"observed": table["n.umis"].to_numpy(np.int32)},
+        )
+
+
+def _write_10x(
+    name: str,
+    values: "pd.Series[float]",
+    genes: "pd.Categorical[str]",
+    barcodes: "pd.Series[str]",
+    starts: Ints,
+    out: Outputs,
+) -> None:
+    matrix, features, cells = matrix_files(name)
+    columns = np.repeat(np.arange(1, len(starts), dtype=np.int32), np.diff(starts))
+    entries = pd.DataFrame({"row": genes.codes + np.int32(1), "column": columns, "value": values}, copy=False)
+    if not values.all():
+        entries = entries[values > 0]
+    with out.open(matrix) as stream:
+        stream.write(b"%%MatrixMarket matrix coordinate real general\n")
+        stream.write(f"{len(genes.categories)} {len(barcodes)} {len(entries)}\n".encode())
+        write_tsv(entries, stream, header=False, separator=" ")
+    with out.open(features) as stream:
+        names = pd.DataFrame({"id": genes.categories, "name": genes.categories, "type": "Gene Expression"})
+        write_tsv(names, stream, header=False)
+    with out.open(cells) as stream:
+        write_tsv(barcodes.to_frame(), stream, header=False)
+
+
+def _side_by_side(genes: pd.DataFrame) -> pd.DataFrame:
+    """A row per gene. With several samples, each has its own columns."""
+    if "sample" not in genes:
+        return genes.drop(columns="gene")
+    parts = [
+        part.drop(columns="sample").astype({"gene": "str"}).set_index("gene").add_prefix(f"{sample}.")
+        for sample, part in genes.groupby("sample")
+    ]
+    return pd.concat(parts, axis=1).sort_index()
