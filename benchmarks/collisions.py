@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.setting import Setting
-from trumicount_cli.counting.library import count_umis
-from trumicount_cli.counting.options import CountOptions
+from trumicount_cli.counting import CountOptions
 from trumicount_cli.estimate.fit import fit_libraries
+from trumicount_cli.molecules.library import count_umis
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import simulate, spell
 from trumicount_cli.tables import HIDDEN

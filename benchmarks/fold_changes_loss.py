@@ -5,10 +5,10 @@ import pandas as pd
 
 from benchmarks.fold_changes_data import outside
 from benchmarks.thinning import LIBRARIES, thinned
-from trumicount_cli.counting.library import count_umis
-from trumicount_cli.counting.options import CountOptions
+from trumicount_cli.counting import CountOptions
 from trumicount_cli.estimate.fit import fit_libraries
 from trumicount_cli.foldchange.compare import fold_changes
+from trumicount_cli.molecules.library import count_umis
 
 CHANGED = 0.1
 

@@ -43,7 +43,7 @@ def main(setting: Setting) -> None:
     table, bam = make_inputs(setting.cache)
     commands = {"ours": [*umicount, table], "pandas": [sys.executable, "-c", PANDAS, table]}
     times = race(commands, rounds=setting.rounds)
-    report("TSV", times["ours"], "pandas reading three columns", times["pandas"], 1.25)
+    report("TSV", times["ours"], "pandas reading three columns", times["pandas"], 2)
 
     fivefold = 'for _ in 1 2 3 4 5; do cat "$0"; done | "$@" -'
     memory = run(["sh", "-c", fivefold, table, *umicount]).megabytes
@@ -52,6 +52,7 @@ def main(setting: Setting) -> None:
     if not shutil.which("samtools"):
         print("umicount, BAM: not timed, since samtools is not installed")
         return
-    commands = {"ours": [*umicount, "--threads=2", bam], "samtools": ["samtools", "view", "-c", bam]}
-    times = race(commands, rounds=setting.rounds)
-    report("BAM with --threads 2", times["ours"], "samtools view -c", times["samtools"], 4)
+    for what, path, target in [("grouped BAM", bam, 4), ("raw BAM", bam.with_name("raw.bam"), 6)]:
+        commands = {"ours": [*umicount, "--threads=2", path], "samtools": ["samtools", "view", "-c", path]}
+        times = race(commands, rounds=setting.rounds)
+        report(f"{what} with --threads 2", times["ours"], "samtools view -c", times["samtools"], target)

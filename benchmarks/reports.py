@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from benchmarks.setting import Setting
 from benchmarks.timing import race, run, tool
 from trumicount_cli.api import Design, FitOptions, fit_libraries, fold_changes, simulate
-from trumicount_cli.counting.library import read_library
+from trumicount_cli.molecules.library import read_library
 from trumicount_cli.outputs.together import Outputs
 from trumicount_cli.report.content import Page
 from trumicount_cli.report.diagnostics import Diagnostics

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from trumicount_cli.counting.library import count_umis
 from trumicount_cli.estimate.fit import fit_libraries
 from trumicount_cli.estimate.options import FitOptions
+from trumicount_cli.molecules.library import count_umis
 
 LIBRARIES = {"neurons": "libraries/neurons.molBC.txt.gz", "indrop": "libraries/indrop.molecules.tsv.gz"}
 

@@ -14,7 +14,7 @@ import pysam
 from isal import isal_zlib
 
 from trumicount_cli import api
-from trumicount_cli.formats.alignments import BGZF_END
+from trumicount_cli.alignments.decoder import BGZF_END
 from trumicount_cli.simulate.library import spell
 
 BLOCK_BYTES = 60_000

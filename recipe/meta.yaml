@@ -30,7 +30,6 @@ requirements:
     - pandas >=3.0
     - pyarrow >=18
     - pysam >=0.23
-    - python-isal >=1.6
     - scipy >=1.15
     - tqdm >=4.66
     - xopen >=2.1

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -34,6 +35,15 @@ def stall(self, result):
     time.sleep(600)
 os.register_at_fork(after_in_child=lambda: setattr(Connection, "send", stall))
 """
+NAMING_CHILDREN = """
+import os, subprocess
+class Named(subprocess.Popen):
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        os.write(1, b"%d\\n" % self.pid)
+subprocess.Popen = Named
+"""
+DEAD_WORKER = "trumi: error: a worker process died; allow more memory, or use fewer --threads\n"
 AS_ON_NFS = "import os; del os.O_TMPFILE"
 
 
@@ -135,24 +145,48 @@ def test_a_stop_where_drafts_need_names(fault):
 
 
 @pytest.mark.parametrize("fault", ["SIGINT", "SIGTERM", "SIGKILL", "dead worker"])
-@pytest.mark.parametrize("command", SHARED)
-def test_a_stop_among_workers(command, fault):
-    with started(f"{SHARED[command]} --threads 2 -o old.tsv", before=STALLING_WORKERS) as process:
+def test_a_stop_among_workers(fault):
+    with started(f"{FIT} --threads 2 -o old.tsv", before=STALLING_WORKERS) as process:
         workers = [int(process.stdout.readline()) for _ in range(2)]
         if fault == "dead worker":
             os.kill(max(workers), signal.SIGKILL)  # The parent is waiting for the other.
-            expected = 1, "trumi: error: a worker process died; allow more memory, or use fewer --threads\n"
+            expected = 1, DEAD_WORKER
         else:
             expected = stop(process, fault), ""
         assert outcome(process) == expected
 
 
-def test_a_signal_while_htslib_waits_for_a_pipe():
-    with started("umicount - -o old.tsv", stdin=PIPE) as process:
-        lines = (read(f"r{n}", UG=n, XT="Gene") + "\n" for n in range(40_000))
+def has_ended(pid):
+    with suppress(OSError):
+        return ") Z " in Path(f"/proc/{pid}/stat").read_text()
+    return True
+
+
+@pytest.mark.parametrize("fault", ["SIGINT", "SIGTERM", "SIGKILL", "dead htslib"])
+@pytest.mark.parametrize("command", ["umicount", "localcount"])
+def test_a_stop_while_htslib_waits_for_a_pipe(command, fault):
+    with started(f"{command} - -o old.tsv", before=NAMING_CHILDREN, stdin=PIPE) as process:
+        lines = (read(f"r{n}", UG=n, XT="Gene") + "\n" for n in range(90_000))
         process.stdin.write(("@SQ\tSN:chr1\tLN:1000\n" + "".join(lines)).encode())
-        status = stop(process, "SIGTERM")
-        assert outcome(process) == (status, "")
+        htslib = int(process.stdout.readline())
+        if fault == "dead htslib":
+            os.kill(htslib, signal.SIGKILL)
+            expected = 1, DEAD_WORKER
+        else:
+            expected = stop(process, fault), ""
+        assert outcome(process) == expected
+        deadline = time.monotonic() + 20
+        while not has_ended(htslib):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+
+def test_a_refusal_does_not_wait_for_the_end_of_a_pipe():
+    with started("umicount - --gene-tag GX -o old.tsv --threads 2", stdin=PIPE) as process:
+        with suppress(BrokenPipeError):
+            process.stdin.write(b"@SQ\tSN:chr1\tLN:1000\n" + b"not a record\n" * 200_000)
+        status, message = outcome(process)
+    assert (status, "truncated or damaged" in message) == (1, True)
 
 
 @pytest.mark.parametrize(

@@ -132,9 +132,7 @@ def test_sample_sheets(tmp_path):
 
 @pytest.mark.parametrize("command", ["umicount", "umicount --per-position --paired", "localcount"])
 @pytest.mark.parametrize("tags", [{}, {"UG": 1, "BX": "AAAA"}], ids=["raw", "grouped"])
-def test_bam_files(trumi, monkeypatch, command, tags):
-    # htslib would meet the damage first, while the protocol is being recognised.
-    monkeypatch.setattr("trumicount_cli.counting.scan.batches", lambda file: iter([[next(file)]]))
+def test_bam_files(trumi, command, tags):
     pairs = [
         read(f"r{n}_ACGT_{umi}", flag=flag, cigar="2S20M90N28M", mate="=\t101\t50", XT="Gene", NH=1, **tags)
         + "\tZB:B:s,1,2\tZF:f:1.5"

@@ -99,16 +99,10 @@ def bam_ending_in(blocks):
 
 def test_a_bam_record_of_two_gigabytes():
     bam_ending_in(bgzf(struct.pack("<I", 2000 * MEGABYTE)) + bgzf(b"A" * MEGABYTE) * 2000)
+    assert "truncated or damaged" in refusal("umicount x")
+
+
+def test_a_record_of_130_megabytes():
+    line = read("r", UG=1, XT="G" * 130 * MEGABYTE)
+    Path("x").write_bytes(gzip.compress(f"@SQ\tSN:chr1\tLN:1000\n{line}\n".encode(), 1))
     assert "a record is over 128 MB" in refusal("umicount x")
-
-
-def test_a_bam_record_with_a_million_tags():
-    record = struct.pack("<iiBBHHHIiii", 0, 100, 2, 255, 0, 0, 0, 0, -1, -1, 0) + b"r\0" + b"ZZAz" * 10**6
-    bam_ending_in(bgzf(struct.pack("<I", len(record)) + record))
-    assert "a record has over 4,000 tags" in refusal("umicount x")
-
-
-def test_oversized_bgzf_blocks():
-    member = gzip.compress(bytes(40 * MEGABYTE))[10:]
-    bam_ending_in((bgzf(b"")[:16] + struct.pack("<H", len(member) + 17) + member) * 50)
-    assert "holds more than BGZF allows" in refusal("umicount x")

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 RECIPE = yaml.safe_load((ROOT / "recipe/meta.yaml").read_text())
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 PROJECT = PYPROJECT["project"]
-CONDA_NAMES = {"isal": "python-isal", "matplotlib": "matplotlib-base"}
+CONDA_NAMES = {"matplotlib": "matplotlib-base"}
 
 
 def for_conda(requirements):

@@ -11,3 +11,10 @@ class DataError(TrumiError):
 
 class OptionError(TrumiError):
     """The options contradict each other, or are out of range."""
+
+
+class WorkerDiedError(TrumiError):
+    """Nearly always, the kernel has killed it for want of memory."""
+
+    def __str__(self) -> str:
+        return "a worker process died; allow more memory, or use fewer --threads"

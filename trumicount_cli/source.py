@@ -4,9 +4,8 @@ import io
 import os
 import re
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +16,8 @@ from trumicount_cli.errors import DataError
 
 PathLike = str | os.PathLike[str]
 
-PEEK_BYTES = 1 << 16
+# bzip2 yields nothing until it has a whole block, of up to 900 kB.
+PEEK_BYTES = 1 << 20
 SIGNATURE_BYTES = 1 << 10
 MAX_LINE_BYTES = 1 << 24
 # What people give by mistake, by how it begins.
@@ -48,11 +48,13 @@ class Source:
         self.start = stream.read(PEEK_BYTES)
         self._replay = _Replay(self.start, stream)
         self.stream = io.BufferedReader(self._replay)
-        content = _unzipped(self.start)
+        with self._decompressing(io.BytesIO(self.start)) as text:
+            self.content = text.read(SIGNATURE_BYTES)
+            """The first bytes after decompression."""
         for signature, what in FOREIGN.items():
-            if re.match(signature, content):
+            if re.match(signature, self.content):
                 raise self.error(f"this is {what}")
-        self.kind = _kind(content)
+        self.kind = _kind(self.content)
 
     def ends_with(self, suffix: bytes) -> bool:
         """Whether the file ends so; for a pipe, what has been read of it."""
@@ -67,14 +69,25 @@ class Source:
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The decompressed text, in blocks of whole lines."""
+        with self._decompressing(self.stream) as text:
+            while block := text.read(size):
+                rest = text.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    remedy = "end the lines with LF, not CR" if b"\r" in rest else "is this a table?"
+                    raise self.error(f"a line is over {MAX_LINE_BYTES >> 20} MB long; {remedy}")
+                yield block + rest
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """The decompressed bytes."""
+        with self._decompressing(self.stream) as content:
+            while chunk := content.read(size):
+                yield chunk
+
+    @contextmanager
+    def _decompressing(self, stream: IO[bytes]) -> Iterator[IO[bytes]]:
         try:
-            with xopen(self.stream, "rb", threads=0) as text:
-                while block := text.read(size):
-                    rest = text.readline(MAX_LINE_BYTES)
-                    if len(rest) == MAX_LINE_BYTES:
-                        remedy = "end the lines with LF, not CR" if b"\r" in rest else "is this a table?"
-                        raise self.error(f"a line is over {MAX_LINE_BYTES >> 20} MB long; {remedy}")
-                    yield block + rest
+            with xopen(stream, "rb", threads=0) as text:
+                yield text
         except Exception as error:
             # Each decompressor has an exception of its own.
             if isinstance(error, DataError | MemoryError) or getattr(error, "errno", None):
@@ -100,15 +113,8 @@ def open_source(path: PathLike) -> Iterator[Source]:
         yield Source(os.fspath(path), stream, file if file.is_file() else None)
 
 
-def _unzipped(start: bytes) -> bytes:
-    if start.startswith(b"\x1f\x8b"):
-        with suppress(zlib.error):  # Reading it will report the damage.
-            return zlib.decompressobj(wbits=31).decompress(start, SIGNATURE_BYTES)
-    return start
-
-
 def _kind(start: bytes) -> Kind:
-    if start.startswith((b"BAM\x01", b"CRAM\x02", b"CRAM\x03", b"@HD\t", b"@SQ\t", b"@PG\t", b"@RG\t")):
+    if re.match(rb"BAM\x01|CRAM[\x02\x03]|@(HD|SQ|RG|PG|CO)\t", start):
         return Kind.ALIGNMENTS
     return Kind.HDF5 if start.startswith(b"\x89HDF") else Kind.TEXT
 

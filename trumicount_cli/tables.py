@@ -6,10 +6,11 @@ A *read-count table* has key columns (`cell`, `gene`), the count columns of its 
 
 from collections.abc import Container, Iterable, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from trumicount_cli.errors import DataError
@@ -42,6 +43,11 @@ class Strands(Enum):
         return next((mode for mode in cls if all(name in columns for name in mode.value)), cls.NONE)
 
 
+def reads_of(table: pd.DataFrame) -> Ints:
+    """The reads that each row of a read-count table stands for."""
+    return np.asarray(table[Strands.of(table).counted].to_numpy().sum(axis=1) * table["umis"].to_numpy())
+
+
 def keys_of(columns: Container[str]) -> list[str]:
     return [key for key in KEYS if key in columns]
 
@@ -54,10 +60,23 @@ def refuse_oversize(genes: int, samples: int) -> None:
         )
 
 
-def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> tuple[Ints, Ints]:
-    """Number the distinct keys as they first appear: each row's number, and each number's first row."""
-    numbers = pd.factorize(_packed((_codes(table[key]) for key in keys), len(table)))[0]
-    return numbers, run_starts(np.maximum.accumulate(numbers))
+class Numbering(NamedTuple):
+    """Distinct values, numbered as they first appear."""
+
+    numbers: Ints
+    """Of each row."""
+    first: Ints
+    """The first row of each number."""
+
+
+def number_rows(table: pd.DataFrame, keys: Sequence[str]) -> Numbering:
+    return number_columns([table[key] for key in keys])
+
+
+def number_columns(columns: Sequence[Any]) -> Numbering:
+    """Number the distinct rows of these columns, which may be of pandas, NumPy or Arrow."""
+    numbers = pd.factorize(_packed(map(_codes, columns), len(columns[0])))[0]
+    return Numbering(numbers, run_starts(np.maximum.accumulate(numbers)))
 
 
 def tally(table: pd.DataFrame, keys: Sequence[str], summed: Sequence[str]) -> pd.DataFrame:
@@ -109,11 +128,11 @@ def sorted_names(column: "pd.Series[Any]") -> "pd.Categorical[Any]":
     return pd.Categorical.from_codes(recoded[names.codes], names.categories[used], validate=False)
 
 
-def number_lines(matrix: NDArray[Any]) -> tuple[Ints, Ints]:
+def number_lines(matrix: NDArray[Any]) -> Numbering:
     """As `number_rows`, for the rows of a matrix, and in no particular order."""
     packed = np.ascontiguousarray(matrix).view(f"V{matrix.itemsize * matrix.shape[1]}").ravel()
     _, first, numbers = np.unique(packed, return_index=True, return_inverse=True)
-    return numbers, first
+    return Numbering(numbers, first)
 
 
 def sums(groups: Ints, values: NDArray[Any], count: int = 0) -> Floats:
@@ -121,19 +140,29 @@ def sums(groups: Ints, values: NDArray[Any], count: int = 0) -> Floats:
     return np.asarray(np.bincount(groups, values, count), float)
 
 
+def bytes_of(texts: Any) -> tuple[Ints, Ints]:
+    """An Arrow array of texts, or a column of them, end to end; and their lengths."""
+    text = pa.array(texts.astype("str")) if isinstance(texts, pd.Series) else texts
+    text = pa.table({"text": text})["text"].cast(pa.large_string()).combine_chunks()
+    offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :][: len(text) + 1]
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], np.diff(offsets)
+
+
 def run_starts(values: NDArray[Any]) -> Ints:
     """Where each run of equal values begins."""
     return np.flatnonzero(np.concatenate([np.ones(min(len(values), 1), bool), values[1:] != values[:-1]]))
 
 
-def _codes(column: "pd.Series[Any]", *, ordered: bool = False) -> Ints:
+def _codes(column: Any, *, ordered: bool = False) -> Ints:
+    if isinstance(column, pa.Array):
+        return np.asarray(column.dictionary_encode().indices)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy()
+        return np.asarray(column.cat.codes)
     if pd.api.types.is_integer_dtype(column) and len(column):
-        values = column.to_numpy()
+        values = np.asarray(column)
         if int(values.max()) - int(values.min()) < 2**31:
             return np.asarray(np.subtract(values, values.min(), dtype=np.int64))
-    return pd.factorize(column, sort=ordered)[0]
+    return np.asarray(pd.factorize(column, sort=ordered)[0])
 
 
 def _packed(columns: Iterable[Ints], length: int) -> Ints:

@@ -1,4 +1,4 @@
-"""Spreads work over processes that never outlive the run.
+"""Spreads work over threads, or over processes that never outlive the run.
 
 Each worker has a pipe of its own. ProcessPoolExecutor's share one, and it waits for ever if a worker
 is killed while it sends a result.
@@ -10,7 +10,7 @@ import signal
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
@@ -18,12 +18,21 @@ from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from trumicount_cli.errors import TrumiError
+from trumicount_cli.errors import WorkerDiedError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 RESULTS_AHEAD = 3
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`, for work that NumPy and Arrow do without the interpreter's lock."""
+    if threads <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _in_order((pool.submit(function, item) for item in items), threads)
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) -> Iterator[R]:
@@ -51,13 +60,19 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) 
             cleanup.callback(worker.kill)
             workers.append(worker)
             idle.put(ours)
-        running: deque[Future[R]] = deque()
-        for number in range(len(items)):
-            running.append(callers.submit(_ask, idle, number, workers))
-            if len(running) > RESULTS_AHEAD * processes:
-                yield running.popleft().result()
-        while running:
+        asked = (callers.submit(_ask, idle, number, workers) for number in range(len(items)))
+        yield from _in_order(asked, processes)
+
+
+def _in_order(submitted: Iterator[Future[R]], workers: int) -> Iterator[R]:
+    """Submits only a few ahead, so that memory stays flat."""
+    running: deque[Future[R]] = deque()
+    for future in submitted:
+        running.append(future)
+        if len(running) > RESULTS_AHEAD * workers:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def _ask(idle: SimpleQueue[Connection], number: int, workers: list[BaseProcess]) -> Any:
@@ -68,7 +83,7 @@ def _ask(idle: SimpleQueue[Connection], number: int, workers: list[BaseProcess])
     except (EOFError, OSError) as error:
         for other in workers:  # Or the run would first wait for their results.
             other.kill()
-        raise TrumiError("a worker process died; allow more memory, or use fewer --threads") from error
+        raise WorkerDiedError from error
     finally:
         idle.put(worker)
     if failure:

@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
+from trumicount_cli.alignments.parts import Index
 from trumicount_cli.cli.umicount import umicount
 from trumicount_cli.errors import OptionError
-from trumicount_cli.formats.alignments import open_alignments
 from trumicount_cli.readers.sample_sheet import read_sample_sheet
-from trumicount_cli.source import Kind, open_source
+from trumicount_cli.source import open_source
 
 DEFAULTS = {
     "samples": "samples.csv",
@@ -63,12 +63,8 @@ def number_of_parts(bam: Path, part_bytes: float, max_parts: int) -> int:
     """One, unless the file is a large BAM with an index."""
     wanted = min(math.ceil(bam.stat().st_size / part_bytes), max_parts)
     with open_source(bam) as source:
-        if wanted < 2 or source.kind is not Kind.ALIGNMENTS:
-            return 1
-        with open_alignments(source) as (file, _):
-            if not (file.is_bam and file.has_index()):
-                return 1
-            return max(min(wanted, sum(contig.total > 0 for contig in file.get_index_statistics())), 1)
+        index = Index.of(source) if wanted > 1 else None
+    return max(min(wanted, int((index.records > 0).sum())), 1) if index else 1
 
 
 def key_of(name: str) -> str:

@@ -96,7 +96,7 @@ def test_a_grouped_table_that_ends_in_totals(trumi, totals):
     [
         ("fit x", b"gene,reads\nA,3\nB\xe9,4\n", "line 3: this is not UTF-8"),
         ("fit x", b"gene,reads\nA,3\nB,4\nC\xe9\n", "line 4: expected 2 fields"),
-        ("umicount x", grouped().encode() + b"r\tc\n", "line 2: wrong number of fields"),
+        ("umicount x", grouped().encode() + b"r\tc\n", "line 2: expected 9 fields"),
         ("umicount x --filter-strand-umis", b"gene,end,umi,reads\nA,9,AACC,2\n", "need the columns"),
         ("lfc x counts", b"gene,count\nA,1e-320\n", "every count of A is 0"),
     ],

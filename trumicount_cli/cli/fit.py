@@ -95,10 +95,10 @@ def fit(
     """
     from trumicount_cli.cli.drawing import load_matplotlib
     from trumicount_cli.cli.run import Run, usable_threads
-    from trumicount_cli.counting.library import read_library
     from trumicount_cli.estimate.fit import fit_libraries
     from trumicount_cli.estimate.options import FitOptions
     from trumicount_cli.foldchange.offsets import offset_tables
+    from trumicount_cli.molecules.library import read_library
     from trumicount_cli.outputs.together import Outputs
     from trumicount_cli.report.diagnostics import Observed
     from trumicount_cli.tables import KEYS

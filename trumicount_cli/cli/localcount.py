@@ -28,8 +28,8 @@ def localcount(
     still in it. `-` is standard input. A pair counts once, and stays if either read has the mapping quality.
     """
     from trumicount_cli.cli.run import Run, usable_threads
-    from trumicount_cli.counting.local import count_local
-    from trumicount_cli.counting.options import CountOptions
+    from trumicount_cli.counting import CountOptions
+    from trumicount_cli.local.count import count_local
 
     with Run(inputs=[alignments]) as run:
         with run.progress() as progress:

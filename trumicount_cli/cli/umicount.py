@@ -84,8 +84,8 @@ def umicount(
     are parts of one library, such as its chromosomes.
     """
     from trumicount_cli.cli.run import Run, usable_threads
-    from trumicount_cli.counting.library import count_umis
-    from trumicount_cli.counting.options import CountOptions
+    from trumicount_cli.counting import CountOptions
+    from trumicount_cli.molecules.library import count_umis
     from trumicount_cli.readers.lists import read_list
     from trumicount_cli.tables import Strands
 

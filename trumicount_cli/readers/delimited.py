@@ -1,7 +1,8 @@
 """Reads delimited text in blocks. Every complaint names its line."""
 
-from collections.abc import Container, Iterator, Mapping
-from itertools import chain
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,15 @@ TOTAL_NAMES = ("total", "sum", "grand total")
 """What spreadsheets call a last row that adds up the others."""
 
 
+@dataclass(frozen=True)
+class Rows:
+    """Some rows of data, as text."""
+
+    fields: dict[int, Any]
+    """An Arrow array for each column that was asked for."""
+    lines: Ints
+
+
 class Delimited:
     """A table whose layout has been found, ready to be read once."""
 
@@ -32,7 +42,7 @@ class Delimited:
         rest = source.blocks(BLOCK_BYTES)
         first = first_block(rest)
         self.layout = find_layout(source, first)
-        self.blocks = chain([first[self.layout.bytes_above :].removeprefix(b"\xef\xbb\xbf")], rest)
+        self._blocks = chain([first[self.layout.bytes_above :].removeprefix(b"\xef\xbb\xbf")], rest)
         """The text below the header."""
 
     def read(
@@ -49,21 +59,26 @@ class Delimited:
 
         The names in `distinct` stay plain text: nearly all differ, so a categorical would only cost time.
         """
-        line, empty = self.layout.lines_above + 1, True
-        wanted = sorted({0, *names.values(), *numbers.values()})
-        while text := b"".join(block for _, block in zip(range(BLOCKS_PER_CHUNK), self.blocks, strict=False)):
-            fields, lines, line = self._parse(text, wanted, line)
-            if not len(lines):
-                continue
+        for rows in self.rows([*names.values(), *numbers.values()]):
             columns: dict[str, Any] = {}
             for name, at in names.items():
-                self._refuse_breaks(fields[at], name, lines)
-                columns[name] = (
-                    pd.array(fields[at], dtype="str") if name in distinct else to_categorical(fields[at])
-                )
-            columns |= {name: self._numbers(fields[at], name, lines) for name, at in numbers.items()}
-            empty = False
-            yield pd.DataFrame(columns, index=lines, copy=False)
+                field = rows.fields[at]
+                self.refuse_breaks(field, name, rows.lines)
+                columns[name] = pd.array(field, dtype="str") if name in distinct else to_categorical(field)
+            for name, at in numbers.items():
+                columns[name] = values = self.numbers(rows.fields[at], name, rows.lines)
+                self.refuse(values < 0, rows.lines, f"'{name}' is negative; counts cannot be")
+            yield pd.DataFrame(columns, index=rows.lines, copy=False)
+
+    def rows(self, columns: Iterable[int]) -> Iterator[Rows]:
+        """These columns and the first, without empty rows, comments and repeated headers."""
+        line, empty = self.layout.lines_above + 1, True
+        wanted = sorted({0, *columns})
+        while text := b"".join(islice(self._blocks, BLOCKS_PER_CHUNK)):
+            rows, line = self._parse(text, wanted, line)
+            if len(rows.lines):
+                empty = False
+                yield rows
         if empty:
             raise self.source.error("the table has a header but no rows; check the step that wrote it")
 
@@ -71,15 +86,16 @@ class Delimited:
         if bad.any():
             raise self.source.error(message, int(lines[bad.argmax()]))
 
-    def _parse(self, text: bytes, wanted: list[int], line: int) -> tuple[dict[int, Any], Ints, int]:
-        """The wanted fields of the rows of data, their line numbers, and the next line's number."""
+    def _parse(self, text: bytes, wanted: list[int], line: int) -> tuple[Rows, int]:
+        """The rows of data, and the next line's number."""
         layout = self.layout
         text, is_utf8 = _as_utf8(text)
         skipped: list[Any] = []
         broken: list[Any] = []
 
         def on_misfit(row: Any) -> str:
-            ignorable = row.text.startswith("#") or not row.text.strip(layout.separator + ' "')
+            is_total = row.text.partition(layout.separator)[0].strip('"').lower() in TOTAL_NAMES
+            ignorable = is_total or row.text.startswith("#") or not row.text.strip(layout.separator + ' "')
             (skipped if ignorable else broken).append(row)
             return "skip" if ignorable else "error"
 
@@ -116,7 +132,7 @@ class Delimited:
         for field in () if is_utf8 else fields.values():
             replaced = np.asarray(pc.match_substring(field, "\ufffd"))
             self.refuse(replaced, lines, "this is not UTF-8 text; save it as UTF-8")
-        return fields, lines, line + count
+        return Rows(fields, lines), line + count
 
     def _noise(self, fields: dict[int, Any]) -> Mask:
         """Empty rows, comments that a spreadsheet padded, and the headers of concatenated tables."""
@@ -129,20 +145,23 @@ class Delimited:
                 repeated = pc.and_(repeated, pc.equal(field, self.layout.header[at]))
         return np.asarray(pc.or_(empty, repeated))
 
-    def _refuse_breaks(self, field: Any, name: str, lines: Ints) -> None:
+    def refuse_breaks(self, field: Any, name: str, lines: Ints) -> None:
         text = bytes(field.buffers()[2] or b"")
         if any(character in text for character in b"\t\r\n"):
             broken = np.asarray(pc.match_substring_regex(field, "[\t\r\n]"))
             self.refuse(broken, lines, f"the {name} holds a tab or line break; check the quotes")
 
-    def _numbers(self, field: Any, name: str, lines: Ints) -> Floats:
+    def numbers(self, field: Any, name: str, lines: Ints) -> Floats:
         try:
             values = pc.cast(field, pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             values = self._spreadsheet_numbers(field, name, lines)
         self.refuse(~np.isfinite(values), lines, f"'{name}' is missing or infinite; give a number")
-        self.refuse(values < 0, lines, f"'{name}' is negative; counts cannot be")
         return np.asarray(values)
+
+    def refuse_unless_whole(self, values: Floats, name: str, lines: Any, limit: int) -> None:
+        self.refuse(values != np.floor(values), lines, f"'{name}' is fractional; give raw, whole counts")
+        self.refuse(abs(values) > limit, lines, f"'{name}' is over the limit of {limit:,}; check the column")
 
     def _spreadsheet_numbers(self, field: Any, name: str, lines: Ints) -> Floats:
         """Numbers with a decimal comma, unless every comma could as well separate thousands."""

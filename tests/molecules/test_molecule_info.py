@@ -1,0 +1,92 @@
+"""Files built after the layout in Cell Ranger's source; none here was written by Cell Ranger."""
+
+import json
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.reads import accounts, rows
+
+PER_CELL = ("--group-per", "cell,gene")
+# Barcode, feature, library and reads. The first library holds antibodies, and GGGG is an empty droplet.
+MOLECULES = [(0, 0, 1, 3), (0, 0, 1, 3), (0, 2, 0, 9), (1, 1, 1, 2), (2, 0, 1, 1)]
+
+
+def write(version=6, *, molecules=MOLECULES, wells=(1, 1), kinds=("Antibody Capture", "Gene Expression")):
+    barcode, feature, library, reads = np.array(molecules).T
+    libraries = [{"gem_group": w, "library_type": kind} for w, kind in zip(wells, kinds, strict=True)]
+    with h5py.File("molecule_info.h5", "w") as file:
+        file.attrs.update(filetype="molecule", file_version=version)
+        file["barcode_idx"], file["feature_idx"] = barcode.astype("u8"), feature.astype("u4")
+        file["library_idx"], file["gem_group"] = library.astype("u2"), np.take(wells, library).astype("u2")
+        file["count"], file["umi"] = reads.astype("u4"), np.arange(len(reads), dtype="u4")
+        file["barcodes"] = np.array(["AAAA", "CCCC", "GGGG"], "S")
+        file["features/id"] = np.array(["G1", "G2", "CD3"], "S")
+        file["barcode_info/pass_filter"] = np.array([(0, 0, 0), (0, 1, 0), (1, 1, 0), (2, 0, 0)], "u8")
+        file["library_info"] = np.array([json.dumps(libraries)], "S")
+        if version == 3:
+            file.create_group("metrics")
+        else:
+            file["metrics_json"] = "{}"
+        if version >= 5:
+            file["umi_type"] = np.ones(len(reads), "u4")
+        if version >= 6:
+            file["probe_idx"] = np.zeros(len(reads), "i4")
+    return Path("molecule_info.h5")
+
+
+@pytest.mark.parametrize("version", [3, 4, 5, 6])
+def test_gene_expression_of_the_called_cells(trumi, version):
+    result = trumi("umicount", write(version), *PER_CELL, "--summary", "summary.json")
+    assert rows(result) == [("AAAA-1", "G1", 3, 2), ("CCCC-1", "G2", 2, 1)]
+    assert accounts()["dropped"] == {"not gene expression": 9, "not a called cell": 1}
+
+
+def test_listed_cells_replace_the_called_ones(trumi):
+    Path("cells.txt").write_text("GGGG-1\n")
+    assert rows(trumi("umicount", write(), *PER_CELL, "--cells", "cells.txt")) == [("GGGG-1", "G1", 1, 1)]
+
+
+def test_chunks_do_not_show(trumi, monkeypatch):
+    whole = rows(trumi("umicount", write(), *PER_CELL))
+    monkeypatch.setattr("trumicount_cli.molecules.sources.molecule_info.ROWS_PER_CHUNK", 1)
+    assert rows(trumi("umicount", write(), *PER_CELL)) == whole
+
+
+def test_molecules_without_a_feature(trumi):
+    assert rows(trumi("umicount", write(3, molecules=[(0, 0, 1, 2), (0, 3, 1, 5)]))) == [("G1", 2, 1)]
+
+
+def test_libraries_that_are_not_one_gene_expression(trumi):
+    assert (
+        "each run's own file" in trumi("umicount", write(wells=(1, 2), kinds=["Gene Expression"] * 2)).error()
+    )
+    assert "no gene expression" in trumi("umicount", write(kinds=["Antibody Capture"] * 2)).error()
+
+
+@pytest.mark.parametrize(
+    ("dataset", "cause"),
+    [("matrix/data", "matrix"), ("GRCh38/indptr", "matrix"), ("barcode", "Cell Ranger 3 or later")],
+)
+def test_other_hdf5_files(trumi, dataset, cause):
+    with h5py.File("other.h5", "w") as file:
+        file[dataset] = [1]
+    message = trumi("umicount", "other.h5").error()
+    assert cause in message
+    assert "molecule_info.h5" in message
+
+
+def test_cut_or_piped(trumi):
+    content = write().read_bytes()
+    Path("cut.h5").write_bytes(content[: len(content) // 2])
+    assert "truncated" in trumi("umicount", "cut.h5").error()
+    assert "pipe" in trumi("umicount", "-", stdin=content).error()
+
+
+def test_without_h5py(trumi, monkeypatch):
+    path = write()
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    assert "extra 'h5'" in trumi("umicount", path).error()

@@ -1,0 +1,158 @@
+"""SAM text, as htslib prints it, seen as columns."""
+
+from collections import Counter
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trumicount_cli.alignments.header import Header, MalformedError
+from trumicount_cli.tables import Ints, Mask
+
+PAIRED, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x8, 0x10, 0x80
+NOT_PRIMARY = 0x100 | 0x800
+NEWLINE = ord("\n")
+TAG_PREFIX = len("XT:Z:")
+
+
+class Field(IntEnum):
+    """The columns of SAM."""
+
+    QNAME, FLAG, RNAME, POS, MAPQ, CIGAR, RNEXT, PNEXT, TLEN, SEQ, QUAL, FIRST_TAG = range(12)
+
+
+class _Tags(NamedTuple):
+    """An entry for each tag of each record."""
+
+    record: Ints
+    field: Ints
+    name: Ints
+    """Its two letters, as one number."""
+
+
+class Batch:
+    """Columns are cut out when asked for, and only for the records that are still kept.
+
+    Texts are Arrow arrays, which are empty where a record has none. Places count from 0.
+    """
+
+    def __init__(self, text: bytes, header: Header) -> None:
+        self._text, self._header = text, header
+        self._bytes = np.frombuffer(text, np.uint8)
+        # SAM has no other characters this low than tabs and newlines, so one comparison finds both.
+        self._ends = np.flatnonzero(self._bytes <= NEWLINE)
+        """Where each field ends. Fields are numbered through the whole text."""
+        self._last = np.flatnonzero(self._bytes.take(self._ends) == NEWLINE)
+        self._first = np.append(0, self._last + 1)[:-1]
+        if (self._last - self._first < Field.QUAL).any():
+            raise MalformedError("a record holds a line break")
+        self._kept: Ints = np.arange(len(self._first))
+        self.flags = self.integers(Field.FLAG)
+        self.dropped: Counter[str] = Counter()
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def drop(self, unwanted: Mask, reason: str) -> None:
+        if count := int(np.count_nonzero(unwanted)):
+            self.dropped[reason] += count
+            self.keep_only(np.flatnonzero(~unwanted))
+
+    def keep_only(self, chosen: Ints) -> None:
+        """Go on with records that stand for the others. They must stay in their order."""
+        self._kept, self.flags = self._kept[chosen], self.flags[chosen]
+
+    def flagged(self, bits: int) -> Mask:
+        return np.asarray(self.flags & bits != 0)
+
+    def texts(self, field: Field) -> Any:
+        return self._field(field).cast(pa.string())
+
+    def integers(self, field: Field) -> Ints:
+        return np.asarray(self._field(field).cast(pa.int64()))
+
+    def contigs(self) -> Ints:
+        return self._header.number(self._field(Field.RNAME))
+
+    def mate_contigs(self) -> Ints:
+        names = self._field(Field.RNEXT)
+        return self._header.number(pc.if_else(pc.equal(names, b"="), self._field(Field.RNAME), names))
+
+    def starts(self) -> Ints:
+        return self.integers(Field.POS) - 1
+
+    def mate_starts(self) -> Ints:
+        return self.integers(Field.PNEXT) - 1
+
+    def tag_types(self, name: str) -> Any:
+        """SAM's letter for the type of each record's first such tag, as bytes; empty where it has none."""
+        fields = self._find(name)
+        return (self._types(fields) * (fields > 0)).view("S1")
+
+    def tag_texts(self, name: str) -> Any:
+        return self._values(self._find(name)).cast(pa.string())
+
+    def last_tag_texts(self, name: str) -> Any:
+        """For a tag that two programs write: its last copy that has the type Z."""
+        copies = self._copies(name)
+        copies = copies[self._types(self._tags.field[copies]) == ord("Z")]
+        return self._values(self._by_record(copies)).cast(pa.string())
+
+    def tag_integers(self, name: str, missing: int) -> Ints:
+        fields = self._find(name)
+        present = (fields > 0) & (self._types(fields) == ord("i"))
+        values = np.full(len(self), missing)
+        values[present] = self._cut(fields[present], TAG_PREFIX).cast(pa.int64())
+        return values
+
+    @cached_property
+    def _tags(self) -> _Tags:
+        counts = self._last - self._first - Field.QUAL
+        record = np.repeat(np.arange(len(counts)), counts)
+        field = np.arange(len(record)) + (record + 1) * Field.FIRST_TAG
+        starts = self._ends.take(field - 1) + 1
+        if (self._ends.take(field) - starts < TAG_PREFIX).any():
+            raise MalformedError("a record holds a tab or another control character")
+        return _Tags(
+            record, field, self._bytes.take(starts).astype(np.uint16) << 8 | self._bytes.take(starts + 1)
+        )
+
+    def _copies(self, name: str) -> Ints:
+        return np.flatnonzero(self._tags.name == int.from_bytes(name.encode()))
+
+    def _find(self, name: str) -> Ints:
+        return self._by_record(self._copies(name)[::-1])
+
+    def _by_record(self, tags: Ints) -> Ints:
+        """For each kept record, the field of the last of these tags that is its own; 0 if none is."""
+        fields = np.zeros(len(self._first), np.int64)
+        fields[self._tags.record[tags]] = self._tags.field[tags]
+        return fields[self._kept]
+
+    def _types(self, fields: Ints) -> Ints:
+        return self._bytes.take(self._ends.take(fields - 1) + len("\tXT:"), mode="clip")
+
+    def _values(self, fields: Ints) -> Any:
+        present = fields > 0
+        values = self._cut(fields[present], TAG_PREFIX)
+        return (
+            values
+            if present.all()
+            else values.take(pa.array(np.cumsum(present) - 1, mask=~present)).fill_null(b"")
+        )
+
+    def _field(self, field: Field) -> Any:
+        return self._cut(self._first[self._kept] + field)
+
+    def _cut(self, fields: Ints, skipped: int = 0) -> Any:
+        """These fields, which are in rising order, less their first bytes."""
+        # Offsets that alternate between the fields and the gaps make a view of the text without a copy.
+        offsets = np.zeros(2 * len(fields) + 1, np.int32)
+        offsets[1::2] = (self._ends.take(fields - 1) + 1 + skipped) * (fields > 0)
+        offsets[2::2] = self._ends.take(fields)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._text)]
+        view = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+        return view.take(np.arange(1, len(view), 2))

@@ -1,0 +1,158 @@
+"""Opens an alignment file, works out how to read it, and runs through its records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from trumicount_cli.alignments.batch import UNMAPPED, Batch
+from trumicount_cli.alignments.decoder import Decoder, damaged, decode
+from trumicount_cli.alignments.evidence import Evidence
+from trumicount_cli.alignments.gene_tags import names_genes
+from trumicount_cli.alignments.header import Header, MalformedError
+from trumicount_cli.alignments.parts import Index
+from trumicount_cli.alignments.protocols import GENE_TAGS, KNOWN_TAGS, PROTOCOLS, recognise
+from trumicount_cli.counting import CountOptions, Ledger
+from trumicount_cli.errors import DataError
+from trumicount_cli.source import Source
+from trumicount_cli.workers import in_threads
+
+Columns = dict[str, Any]
+
+# Counted in records, not bytes, so that every container of the same reads gives the same evidence.
+RECORDS_PER_LOOK = 4096
+MAX_RECORDS_LOOKED_AT = 500_000
+RECORDS_PER_TABLE = 250_000
+
+
+@dataclass(frozen=True)
+class _Cut:
+    """What a block of text gives."""
+
+    columns: Any
+    records: int
+    dropped: Counter[str]
+
+
+class Scan:
+    def __init__(self, source: Source, decoder: Decoder, options: CountOptions) -> None:
+        self.source, self._decoder, self._options = source, decoder, options
+        self.header = Header(decoder.header())
+        self._looked_at: list[bytes] = []
+        self.seen = Evidence(self.header, self._look_ahead())
+        named = options.protocol != "auto"
+        self.protocol = PROTOCOLS[options.protocol](self.seen) if named else recognise(source, self.seen)
+        asked = options.mapping_quality
+        self.mapping_quality = self.protocol.mapping_quality if asked is None else asked
+
+    @property
+    def is_sorted(self) -> bool:
+        return self.header.says_sorted or self._index is not None
+
+    def gene_tags(self) -> tuple[str, ...]:
+        """For `Protocol.genes`. With none, the contig is the gene."""
+        if self._options.per_contig:
+            return ()
+        if self._options.gene_tag:
+            return (self.require(self._options.gene_tag, "--gene-tag"),)
+        tags = self.protocol.found_gene_tags()
+        if tags == ("XT",) and names_genes(self.seen, "XF"):
+            raise self.source.error("both XT and XF name genes; choose with --gene-tag")
+        if not tags and self.header.has_chromosomes:
+            raise self.source.error(
+                "the reads have no gene tag and the contigs are chromosomes; tag them with "
+                "`featureCounts -R BAM`, name the tag with --gene-tag, or insist with --per-contig"
+            )
+        return tags
+
+    def require(self, tag: str, option: str) -> str:
+        if not self.seen.has(tag):
+            raise self.source.error(f"the first reads have no tag {tag}; check {option}")
+        return tag
+
+    def tables(self, columns: Callable[[Batch], Columns], ledger: Ledger) -> Iterator[Any]:
+        """Arrow tables of the records' `columns`, in the order of the file."""
+        number, parts = self._options.part
+        if parts > 1 and self._index:
+            return self._tables_of_part(self._index, columns, ledger)
+        return self._tables(self._whole_text() if number == 1 else iter(()), columns, ledger)
+
+    @cached_property
+    def _index(self) -> Index | None:
+        return Index.of(self.source)
+
+    def _look_ahead(self) -> Batch:
+        """The first mapped records that have genes: a chromosome may begin with a long stretch of none."""
+        options, sample = self._options, None
+        wanted = [options.gene_tag] if options.gene_tag else GENE_TAGS
+        contigs_may_do = options.per_contig or not (options.gene_tag or self.header.has_chromosomes)
+        while len(self._looked_at) * RECORDS_PER_LOOK < MAX_RECORDS_LOOKED_AT:
+            if not (text := self._decoder.records(RECORDS_PER_LOOK)):
+                break
+            self._looked_at.append(text)
+            sample = Batch(text, self.header)
+            sample.keep_only(np.flatnonzero(~sample.flagged(UNMAPPED)))
+            if sample and (contigs_may_do or any(map(Evidence(self.header, sample).has, wanted))):
+                break
+        if not self._looked_at:
+            raise self.source.error("the file has no records; check the step that wrote it")
+        return sample or Batch(self._looked_at[0], self.header)
+
+    def _whole_text(self) -> Iterator[bytes]:
+        while self._looked_at:
+            yield self._looked_at.pop(0)
+        yield from self._decoder.blocks()
+
+    def _tables_of_part(
+        self, index: Index, columns: Callable[[Batch], Columns], ledger: Ledger
+    ) -> Iterator[Any]:
+        part, before = index.part(*self._options.part), ledger.records
+        if not part.regions:
+            return
+        stale = "it is damaged, or its index is stale ({}); run `samtools index` again"
+        with _decode(self.source, self._options, part.regions) as decoder:
+            try:
+                decoder.header()
+                yield from self._tables(decoder.blocks(), columns, ledger)
+            except DataError as error:
+                raise self.source.error(stale.format("htslib cannot read the part")) from error
+        if part.records not in (None, found := ledger.records - before):
+            raise self.source.error(stale.format(f"the part has {found:,} records, not {part.records:,}"))
+
+    def _tables(
+        self, blocks: Iterator[bytes], columns: Callable[[Batch], Columns], ledger: Ledger
+    ) -> Iterator[Any]:
+        def cut(text: bytes) -> _Cut:
+            batch = Batch(text, self.header)
+            records = len(batch)
+            return _Cut(pa.table(columns(batch)), records, batch.dropped)
+
+        held, start = [], ledger.records
+        for block in in_threads(cut, blocks, self._options.threads - 1):  # htslib has the other.
+            ledger.read(block.records)
+            ledger.dropped += block.dropped
+            held.append(block.columns)
+            if ledger.records - start >= RECORDS_PER_TABLE:
+                yield pa.concat_tables(held).combine_chunks()
+                held, start = [], ledger.records
+        if held:
+            yield pa.concat_tables(held).combine_chunks()
+
+
+@contextmanager
+def scan_alignments(source: Source, options: CountOptions) -> Iterator[Scan]:
+    with _decode(source, options, []) as decoder:
+        try:
+            yield Scan(source, decoder, options)
+        except (MalformedError, pa.ArrowInvalid) as error:
+            raise damaged(source, error) from error
+
+
+def _decode(source: Source, options: CountOptions, regions: list[str]) -> AbstractContextManager[Decoder]:
+    tags = KNOWN_TAGS | set(options.named_tags.values())
+    return decode(source, tags=tags, threads=options.threads, regions=regions)

@@ -1,0 +1,102 @@
+"""What `umicount` and `localcount` share: their options, their account of the records, and their result."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.errors import OptionError
+from trumicount_cli.tables import KEYS, Ints, Mask, Strands
+
+MAX_PARTS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountOptions:
+    """The options of `trumi umicount` and `trumi localcount`. None means: detect it."""
+
+    group_per: tuple[str, ...] | None = ("gene",)
+    protocol: str = "auto"
+    gene_tag: str | None = None
+    cell_tag: str | None = None
+    umi_tag: str | None = None
+    umi_sep: str = "_"
+    mapping_quality: int | None = None
+    paired: bool = False
+    per_contig: bool = False
+    per_position: bool = False
+    cells: frozenset[str] | None = None
+    merge_umis: Literal["auto", "directional", "none"] = "auto"
+    strands: Strands = Strands.NONE
+    umipair_sep: str = ""
+    part: tuple[int, int] = (1, 1)
+    """Count the first, second … of so many runs of whole contigs."""
+    threads: int = 1
+    progress: Callable[[int], Any] = int
+    """Called with the number of records that were read since the last call."""
+
+    def __post_init__(self) -> None:
+        if self.per_contig and self.gene_tag:
+            raise OptionError("--per-contig and --gene-tag both name the gene; give one")
+        if not 1 <= self.part[0] <= self.part[1] <= MAX_PARTS:
+            raise OptionError(f"--part I/N needs I from 1 to N, and N up to {MAX_PARTS:,}")
+        for option, tag in self.named_tags.items():
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]", tag):
+                raise OptionError(f"{option} takes a tag of two characters, such as XT, not {tag!r}")
+        if not self.umi_sep:
+            raise OptionError("--umi-sep cannot be empty")
+        if self.group_per is not None and not (self.group_per and set(self.group_per) <= set(KEYS)):
+            raise OptionError("--group-per takes gene, cell or cell,gene")
+
+    @property
+    def named_tags(self) -> dict[str, str]:
+        """The tags that the user has named, by their option."""
+        tags = {"--gene-tag": self.gene_tag, "--cell-tag": self.cell_tag, "--umi-tag": self.umi_tag}
+        return {option: tag for option, tag in tags.items() if tag}
+
+    @property
+    def needs_cells(self) -> bool:
+        return "cell" in (self.group_per or ()) or self.cells is not None
+
+    @property
+    def pairs_strands(self) -> bool:
+        return self.strands is not Strands.NONE
+
+
+@dataclass
+class Ledger:
+    """Accounts for every record: what is not dropped for a reason is counted."""
+
+    progress: Callable[[int], Any] = int
+    records: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def read(self, records: int) -> None:
+        self.records += records
+        self.progress(records)
+
+    def sift(self, records: Ints, unwanted: Mapping[str, Mask]) -> Mask:
+        """Which rows to keep. The `records` of the others are booked under the first reason that applies."""
+        kept = np.ones(len(records), bool)
+        for reason, rows in unwanted.items():
+            self.dropped[reason] += int(records[kept & rows].sum())
+            kept &= ~rows
+        return kept
+
+    def describe(self) -> str:
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in sorted((+self.dropped).items()))
+        return f"{self.records:,} records" + f"; dropped: {reasons}" * bool(reasons)
+
+    def summary(self) -> dict[str, Any]:
+        counted = self.records - self.dropped.total()
+        return {"records": self.records, "counted": counted, "dropped": dict(sorted((+self.dropped).items()))}
+
+
+@dataclass(frozen=True)
+class Counted:
+    table: pd.DataFrame
+    summary: dict[str, Any]

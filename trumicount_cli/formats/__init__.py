@@ -1,1 +1,0 @@
-"""A file per format: the only place that opens data files."""

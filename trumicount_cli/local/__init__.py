@@ -1,0 +1,1 @@
+"""Reads without UMIs to the number of fragments at each position."""

@@ -1,0 +1,1 @@
+"""Reads to molecules, and molecules to a read-count table."""

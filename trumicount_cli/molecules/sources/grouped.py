@@ -1,0 +1,117 @@
+"""Molecules from the table of `umi_tools group`."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.alignments.gene_tags import unassigned
+from trumicount_cli.alignments.header import MAX_TRANSCRIPT_LENGTH
+from trumicount_cli.counting import CountOptions, Ledger
+from trumicount_cli.molecules.fragments import refuse_fragments
+from trumicount_cli.molecules.merge import regroup
+from trumicount_cli.molecules.record import Molecules
+from trumicount_cli.pile import Pile, whole_runs
+from trumicount_cli.readers.delimited import Delimited
+from trumicount_cli.readers.grouped import GroupedTable
+from trumicount_cli.source import Source
+from trumicount_cli.tables import keys_of
+
+log = logging.getLogger(__name__)
+
+# `--per-gene` writes its genes in order, so a gene called NA is soon followed by another.
+MAX_GROUPS_CALLED_NA = 500_000
+MAX_CONTIGS_WITH_NA = 100
+
+
+def read_molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> Iterator[Molecules]:
+    source = table.source
+    grouped = GroupedTable(table, umi_separator=options.umi_sep)
+    if options.needs_cells and not grouped.has_cells:
+        raise source.error(
+            "the read names hold no cell barcode; give the BAM from `umi_tools group --output-bam` if the "
+            "cells came from a tag, or name the separator with --umi-sep"
+        )
+    if options.pairs_strands and not grouped.has_mates:
+        raise source.error(
+            "strand pairs need both mates' positions; give the BAM from `umi_tools group --output-bam`"
+        )
+
+    places = (
+        ["position", "position2"] if options.pairs_strands else ["position"] * (not grouped.begins_with_gene)
+    )
+    chunks = _counted(grouped.groups(check_cells=options.needs_cells, places=places), ledger)
+    has_genes, chunks = _look_for_genes(chunks)
+    by_contig = options.per_contig or not has_genes
+    log.info("%s: UMI-tools groups, genes from the %s column", source.name, "contig" if by_contig else "gene")
+    if by_contig:
+        chunks = _with_contigs_as_genes(chunks, source, options, has_genes)
+    # Without genes, UMI-tools has grouped by position, and its groups stand as they are.
+    regroups = options.merge_umis == "directional"
+    if has_genes or regroups or options.pairs_strands:
+        chunks = whole_runs(chunks, "gene", Pile())
+    for chunk in chunks:
+        molecules = _molecules(chunk, mates=options.pairs_strands, may_collide=has_genes or regroups)
+        if regroups:
+            molecules = regroup(molecules)
+        yield molecules if by_contig else molecules.without(unassigned(molecules.keys["gene"]), ledger)
+
+
+def _molecules(groups: pd.DataFrame, *, mates: bool = False, may_collide: bool = False) -> Molecules:
+    groups = groups.reset_index(drop=True)
+    keys = groups[keys_of(groups)].astype("category")
+    # Where a gene and a contig recur, they are from another run of UMI-tools.
+    contigs, genes = groups["contig"].array, keys["gene"].cat.codes.to_numpy()
+    runs = np.append(0, np.cumsum((contigs[1:] != contigs[:-1]) | (genes[1:] != genes[:-1])))
+    return Molecules(
+        keys=keys,
+        reads=groups["reads"].to_numpy(),
+        umis=groups["umi"],
+        region=runs,
+        start=groups["position"].to_numpy() if mates else None,
+        end=groups["position2"].to_numpy() if mates else None,
+        may_collide=may_collide,
+    )
+
+
+def _counted(chunks: Iterator[pd.DataFrame], ledger: Ledger) -> Iterator[pd.DataFrame]:
+    for chunk in filter(len, chunks):
+        ledger.read(int(chunk["reads"].sum()))
+        yield chunk
+
+
+def _look_for_genes(chunks: Iterator[pd.DataFrame]) -> tuple[bool, Iterator[pd.DataFrame]]:
+    """Without `--per-gene`, the gene is NA throughout."""
+    held: list[pd.DataFrame] = []
+    has_genes = False
+    for chunk in chunks:
+        held.append(chunk)
+        has_genes = bool((chunk["gene"] != "NA").any())
+        many = sum(map(len, held)) > MAX_GROUPS_CALLED_NA or chunk["contig"].nunique() > MAX_CONTIGS_WITH_NA
+        if has_genes or many:
+            break
+
+    def replay() -> Iterator[pd.DataFrame]:
+        while held:
+            yield held.pop(0)
+        yield from chunks
+
+    return has_genes, replay()
+
+
+def _with_contigs_as_genes(
+    chunks: Iterator[pd.DataFrame], source: Source, options: CountOptions, has_genes: bool
+) -> Iterator[pd.DataFrame]:
+    for number, chunk in enumerate(chunks):
+        if not has_genes and (chunk["gene"] != "NA").any():
+            raise source.error("parts with and without genes are mixed; group every part with --per-gene")
+        if not options.per_contig and chunk["position"].max() > MAX_TRANSCRIPT_LENGTH:
+            raise source.error(
+                "the gene column is NA and the contigs are chromosomes; run `umi_tools group` with "
+                "--per-gene --gene-tag, give its gene-tagged BAM, or insist with --per-contig"
+            )
+        chunk = chunk.assign(gene=chunk["contig"])
+        if number == 0 and not has_genes and options.merge_umis == "auto":
+            refuse_fragments(_molecules(chunk), source)
+        yield chunk

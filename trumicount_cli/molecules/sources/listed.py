@@ -1,0 +1,77 @@
+"""Molecules from tables that list them, or that count them as `umicount` does."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from trumicount_cli.counting import CountOptions, Ledger
+from trumicount_cli.molecules.collisions import looks_unmerged
+from trumicount_cli.molecules.merge import looks_uncorrected, regroup
+from trumicount_cli.molecules.record import Molecules
+from trumicount_cli.readers.delimited import Delimited
+from trumicount_cli.readers.read_counts import MoleculeTable
+from trumicount_cli.tables import Strands, concat, keys_of, number_rows, reads_of
+
+log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 500_000
+PLACES = ("position", "position2")
+NO_MATES = "strand pairs need the columns umi, pos and end; give the grouped BAM"
+
+
+def read_molecules(
+    table: Delimited, options: CountOptions, ledger: Ledger
+) -> Iterator[Molecules | pd.DataFrame]:
+    """A table without UMIs stays the read-count table that it is."""
+    source, listed = table.source, MoleculeTable(table)
+    if options.pairs_strands and listed.strands not in (Strands.NONE, options.strands):
+        raise source.error("its strands were counted in the other mode; count the reads again")
+    if options.merge_umis == "directional" and not listed.has_umis:
+        raise source.error("there is no UMI column to merge on; drop --merge-umis")
+    pairing = options.pairs_strands and listed.strands is Strands.NONE
+    if not listed.has_umis:
+        if pairing:
+            raise source.error(NO_MATES)
+        for chunk in listed.chunks(mates=False):
+            ledger.read(int(reads_of(chunk).sum()))
+            yield chunk
+        return
+
+    # The UMIs of a gene may be anywhere in the table.
+    rows = concat(list(map(_with_plain_umis, listed.chunks(mates=pairing))))
+    ledger.read(int(rows["reads"].sum()))
+    places = [name for name in PLACES if name in rows]
+    if pairing and len(places) < len(PLACES):
+        raise source.error(NO_MATES)
+    molecules = Molecules(
+        keys=rows[keys_of(rows)],
+        reads=rows["reads"].to_numpy(),
+        umis=rows["umi"],
+        start=rows["position"].to_numpy() if pairing else None,
+        end=rows["position2"].to_numpy() if pairing else None,
+        may_collide="position2" not in places,
+    )
+    if _wants_merging(molecules, listed, options):
+        log.info("%s: merging UMIs with the directional method", source.name)
+        sites = number_rows(rows, places).numbers if places else None
+        yield replace(regroup(replace(molecules, site=sites)), site=None)
+    else:
+        yield replace(molecules, merged=False if looks_unmerged(molecules) else None)
+
+
+def _with_plain_umis(chunk: pd.DataFrame) -> pd.DataFrame:
+    """UMIs are nearly all distinct, so uniting them as categories would cost more than reading them."""
+    umis = chunk["umi"].cat
+    return chunk.assign(umi=umis.categories.array.take(umis.codes.to_numpy()))
+
+
+def _wants_merging(molecules: Molecules, listed: MoleculeTable, options: CountOptions) -> bool:
+    if options.merge_umis != "auto" or listed.is_corrected:
+        return options.merge_umis == "directional"
+    # Whole bundles: those of every so-manieth cell, or gene.
+    stride = max(-(-len(molecules) // SAMPLE_ROWS), 1)
+    sampled = molecules.keys.iloc[:, 0].cat.codes.to_numpy().astype(np.int64) % stride == 0
+    return looks_uncorrected(molecules.take(np.flatnonzero(sampled)))

@@ -1,1 +1,0 @@
-"""Reads to molecules: merging, strand pairs and tallies."""
