@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ import scanpy
 
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import simulate
+from trumicount_cli.writers import h5ad
 
 QUICK = ["--method=moments", "--threshold=2", "--molecules=1"]
 
@@ -15,6 +17,10 @@ def write_cells(name, seed=0):
     counts = simulate(Design(genes=40, cells=6, cell_size=150, depth=5, seed=seed)).read_counts()
     counts["gene"] = counts["gene"].cat.rename_categories({"G01": "5'UTR", "G02": "a b"})
     counts.to_csv(name, sep="\t", index=False)
+
+
+def cells_by_genes(table, column):
+    return table.pivot(index="cell", columns="gene", values=column).fillna(0)
 
 
 def opened(name):
@@ -29,7 +35,7 @@ def test_scanpy_finds_the_corrected_counts(trumi, name, samples):
     table = trumi("fit", *samples, *QUICK, "--matrix", name, "-o", "-").table
     if len(samples) > 1:
         table["cell"] = table["sample"] + "_" + table["cell"]
-    expected = table.pivot(index="cell", columns="gene", values="n.tot").fillna(0)
+    expected = cells_by_genes(table, "n.tot")
     pd.testing.assert_frame_equal(
         opened(name).to_df(),
         expected,
@@ -38,6 +44,66 @@ def test_scanpy_finds_the_corrected_counts(trumi, name, samples):
         check_index_type=False,
         check_column_type=False,
     )
+
+
+def check_first_steps(data, counts):
+    """Scanpy's tutorial up to the PCA, against the same steps on a dense table of cells by genes."""
+    data.var["mt"] = data.var_names.str.startswith("G1")
+    scanpy.pp.calculate_qc_metrics(data, qc_vars=["mt"], percent_top=[5], inplace=True)
+    totals, detected = counts.sum(axis=1), (counts > 0).sum(axis=1)
+    expected = {
+        "total_counts": totals,
+        "n_genes_by_counts": detected,
+        "pct_counts_mt": 100 * counts.filter(regex="^G1").sum(axis=1) / totals,
+        "pct_counts_in_top_5_genes": 100 * np.sort(counts)[:, -5:].sum(axis=1) / totals,
+    }
+    for name, values in expected.items():
+        assert data.obs[name].to_dict() == pytest.approx(values.to_dict(), rel=1e-5), name
+    assert data.var["n_cells_by_counts"].to_dict() == (counts > 0).sum().to_dict()
+
+    scanpy.pp.filter_cells(data, min_genes=detected.min() + 1)
+    scanpy.pp.filter_genes(data, min_cells=3)
+    kept = counts[detected > detected.min()]
+    kept = kept.loc[:, (kept > 0).sum() >= 3]
+    assert 3 <= len(kept) < len(counts)
+    assert 3 <= len(kept.columns) < len(counts.columns)
+    assert (list(data.obs_names), list(data.var_names)) == (list(kept.index), list(kept.columns))
+
+    scanpy.pp.normalize_total(data, target_sum=1e4)
+    scanpy.pp.log1p(data)
+    logs = np.log1p(1e4 * kept.div(kept.sum(axis=1), axis=0)).to_numpy()
+    np.testing.assert_allclose(data.X.toarray(), logs, rtol=1e-5)
+
+    scanpy.pp.pca(data, n_comps=2)
+    vectors, lengths, _ = np.linalg.svd(logs - logs.mean(axis=0), full_matrices=False)
+    # A component's sign is arbitrary.
+    np.testing.assert_allclose(abs(data.obsm["X_pca"]), abs(vectors * lengths)[:, :2], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["matrix", "a.h5ad"])
+def test_scanpys_first_steps_on_the_corrected_counts(trumi, name):
+    write_cells("a.tsv")
+    table = trumi("fit", "a.tsv", *QUICK, "--matrix", name, "-o", "-").table
+    check_first_steps(opened(name), cells_by_genes(table, "n.tot"))
+
+
+def test_scanpys_first_steps_on_the_observed_counts(trumi):
+    write_cells("a.tsv")
+    table = trumi("fit", "a.tsv", *QUICK, "--matrix", "a.h5ad", "-o", "-").table
+    data = opened("a.h5ad")
+    data.X = data.layers["observed"]
+    check_first_steps(data, cells_by_genes(table, "n.umis"))
+
+
+@pytest.mark.parametrize(("limit", "index_type"), [(h5ad.MAX_INT32, np.int32), (50, np.int64)])
+def test_both_indices_widen_when_the_entries_outgrow_32_bits(trumi, monkeypatch, limit, index_type):
+    monkeypatch.setattr(h5ad, "MAX_INT32", limit)  # 2^31 real entries would not fit in memory.
+    write_cells("a.tsv")
+    table = trumi("fit", "a.tsv", *QUICK, "--matrix", "a.h5ad", "-o", "-").table
+    with h5py.File("a.h5ad") as file:
+        for matrix in (file["X"], file["layers/observed"]):
+            assert matrix["indices"].dtype == matrix["indptr"].dtype == index_type
+    check_first_steps(opened("a.h5ad"), cells_by_genes(table, "n.tot"))
 
 
 def test_anndata_holds_the_observed_counts_and_the_estimates(trumi):

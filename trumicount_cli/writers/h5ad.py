@@ -11,17 +11,23 @@ from numpy.typing import NDArray
 
 from trumicount_cli.tables import Ints
 
+MAX_INT32 = 2**31 - 1
+
 
 def write_h5ad(
     stream: IO[bytes],
     *,
     obs: pd.DataFrame,
     var: pd.DataFrame,
-    layout: tuple[Ints, Ints],
+    columns: Ints,
+    row_starts: Ints,
     values: NDArray[Any],
     layers: Mapping[str, NDArray[Any]],
 ) -> None:
-    """`layout` is the column of each value, and where each row's values start."""
+    """`X` and the layers are CSR matrices that share the column of each value and the start of each row."""
+    # SciPy's sparse routines need one type for both, and anndata does not convert them.
+    index_type = np.int32 if max(len(values), len(obs), len(var)) <= MAX_INT32 else np.int64
+    indices, indptr = columns.astype(index_type, copy=False), row_starts.astype(index_type, copy=False)
     image = io.BytesIO()  # HDF5 does not survive a full disk.
     with h5py.File(image, "w") as file:
         _tag(file, "anndata", "0.1.0")
@@ -31,7 +37,7 @@ def write_h5ad(
         for name, data in {"X": values, **{f"layers/{name}": data for name, data in layers.items()}}.items():
             matrix = _tag(file.create_group(name), "csr_matrix", "0.1.0")
             matrix.attrs["shape"] = len(obs), len(var)
-            matrix["data"], matrix["indices"], matrix["indptr"] = data, layout[0].astype(np.int32), layout[1]
+            matrix["data"], matrix["indices"], matrix["indptr"] = data, indices, indptr
     stream.write(image.getbuffer())
 
 

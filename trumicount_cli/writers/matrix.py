@@ -40,7 +40,8 @@ def write_matrix(name: str, table: pd.DataFrame, margins: Mapping[str, pd.DataFr
             stream,
             obs=cells.drop(columns="cell").set_axis(pd.Index(barcodes)),
             var=_side_by_side(margins["gene"]).set_axis(genes.categories),
-            layout=(genes.codes, starts),
+            columns=genes.codes,
+            row_starts=starts,
             values=table["n.tot"].to_numpy(np.float32),
             layers={"observed": table["n.umis"].to_numpy(np.int32)},
         )
