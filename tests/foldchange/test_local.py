@@ -5,6 +5,7 @@ from scipy import integrate, stats
 
 from benchmarks.fold_changes_data import local_counts, outside
 from trumicount_cli.foldchange import positions
+from trumicount_cli.foldchange.betas import Shapes
 from trumicount_cli.foldchange.checks import hellinger, predictive, uniformity
 from trumicount_cli.foldchange.compare import fold_changes
 from trumicount_cli.foldchange.downsampling import RULES
@@ -73,7 +74,7 @@ def test_blocks_and_the_order_of_rows_do_not_matter(monkeypatch):
 
 @pytest.mark.parametrize(("a", "b"), [(0, 0), (0, 5), (5, 0), (3, 9), (900, 700), (2100, 2000), (2000, 2100)])
 def test_the_predictive_distribution_is_beta_binomial(a, b):
-    below, at = predictive(np.array([[a], [b]], float), np.array([a + 50.0]), np.array([b + 70.0]))
+    below, at = predictive(*np.array([[a], [b], [a + 50], [b + 70]], float))
     truth = stats.betabinom(a + b, a + 50, b + 70)
     tolerance = 1e-3 if min(a, b) > 1000 else 1e-9
     assert below[0] + at[0] / 2 == pytest.approx(truth.cdf(a) - truth.pmf(a) / 2, abs=tolerance)
@@ -96,4 +97,4 @@ def test_only_amplified_genes_fail_the_test_of_uniformity(reads, least, most):
 
 def test_the_hellinger_distance_agrees_with_integration():
     overlap = integrate.quad(lambda p: np.sqrt(stats.beta.pdf(p, 3, 8) * stats.beta.pdf(p, 9, 5)), 0, 1)[0]
-    assert hellinger((3, 8), (9, 5)) == pytest.approx(1 - overlap)
+    assert hellinger(Shapes(3, 8), Shapes(9, 5)) == pytest.approx(1 - overlap)

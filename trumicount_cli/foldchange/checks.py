@@ -6,19 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from trumicount_cli.foldchange.betas import shapes
+from trumicount_cli.foldchange.betas import Shapes, shapes
 from trumicount_cli.foldchange.downsampling import distinct_pairs
 from trumicount_cli.foldchange.evidence import Evidence
 from trumicount_cli.foldchange.normalization import Normalizer
 from trumicount_cli.foldchange.options import CompareOptions
 from trumicount_cli.foldchange.positions import Positions
-from trumicount_cli.foldchange.priors import posterior
+from trumicount_cli.foldchange.priors import WEAK_PSEUDOCOUNT, posterior
 from trumicount_cli.foldchange.sides import Side, whole_if_possible
 from trumicount_cli.tables import Floats, Ints, sums
 
 SUMMED_UP_TO = 1000
 """With more reads on both sides, the predictive distribution is as good as normal."""
 RESAMPLED_GENES = 50_000
+"""Fewer genes are resampled several times, so that the mean by chance is steady."""
+SEED = 0
+"""Fixed, so that the same input gives the same bytes."""
 
 
 def local_table(
@@ -28,7 +31,11 @@ def local_table(
     normalizer: Normalizer,
     options: CompareOptions,
 ) -> pd.DataFrame:
-    """Each position's fold change and check, from its reads summed over replicates and not downsampled."""
+    """Each position's fold change and posterior predictive check, as in Erhard and Zimmer (2015).
+
+    Reads are summed over replicates and not downsampled. If they are independent, and a gene's positions
+    share its fold change, the randomised probability integral transform of each count in A is uniform.
+    """
     positions = positions.sorted()
     if options.prior == "empirical":
         options = replace(options, prior="weak")
@@ -36,13 +43,15 @@ def local_table(
     a, b = (sums(positions.gene, counts, len(genes)) for counts in pair)
     shift = normalizer.log_ratio(a, b)
     of_genes = posterior(Evidence(a=a, b=b, shift=np.full(len(a), shift)), options).betas
-    below, at = predictive(pair.round(), of_genes.alpha[0, positions.gene], of_genes.beta[0, positions.gene])
+    (alpha,), (beta,) = of_genes.alpha, of_genes.beta  # Only the empirical prior has several components.
+    reads_a, reads_b = pair.round()
+    below, at = predictive(reads_a, reads_b, alpha[positions.gene], beta[positions.gene])
 
     (a, b), row = distinct_pairs(pair)
     local = posterior(Evidence(a=a, b=b, shift=np.full(len(a), shift)), options)
     lower, upper = local.interval(options.level)
     # A point drawn within each count's step is uniform; the middle of the step is not.
-    drawn = below + at * np.random.default_rng(0).random(len(at))
+    drawn = below + at * np.random.default_rng(SEED).random(len(at))
     table = {
         "gene": genes.take(positions.gene),
         "position": positions.names,
@@ -58,30 +67,39 @@ def local_table(
     return pd.DataFrame(table, copy=False)
 
 
-def predictive(pair: Floats, alpha: Floats, beta: Floats) -> tuple[Floats, Floats]:
-    """The beta-binomial chances of fewer reads in A than were seen, and of as many, given the total."""
-    flipped = pair[0] > pair[1]
-    fewer, more = pair.min(axis=0), pair.max(axis=0)
+def predictive(a: Floats, b: Floats, alpha: Floats, beta: Floats) -> tuple[Floats, Floats]:
+    """P(K < a) and P(K = a), where K is beta-binomial(n = a + b, alpha, beta).
+
+    The shorter tail is summed, from P(0) = B(alpha, beta + n) / B(alpha, beta) by
+    P(k + 1) / P(k) = (n - k) / (k + 1) * (alpha + k) / (beta + n - k - 1). For large counts, the log odds
+    ratio ln(a beta / (b alpha)) is taken as normal, with Woolf's variance 1/a + 1/b + 1/alpha + 1/beta.
+    """
+    flipped = a > b
+    fewer, more = np.minimum(a, b), np.maximum(a, b)
     alpha, beta, total = np.where(flipped, beta, alpha), np.where(flipped, alpha, beta), fewer + more
-    log_chance = special.betaln(alpha, beta + total) - special.betaln(alpha, beta)
+    log_mass = special.betaln(alpha, beta + total) - special.betaln(alpha, beta)
     below, rows = np.zeros(len(total)), np.flatnonzero(fewer <= SUMMED_UP_TO)
     for count in range(SUMMED_UP_TO):
         if not len(rows := rows[fewer[rows] > count]):
             break
-        below[rows] += np.exp(log_chance[rows])
+        below[rows] += np.exp(log_mass[rows])
         rest = total[rows] - count
-        log_chance[rows] += np.log(rest / (count + 1) * (alpha[rows] + count) / (beta[rows] + rest - 1))
-    at = np.exp(log_chance)
+        log_mass[rows] += np.log(rest / (count + 1) * (alpha[rows] + count) / (beta[rows] + rest - 1))
+    at = np.exp(log_mass)
 
     large = fewer > SUMMED_UP_TO
-    parts = np.array([fewer[large], more[large], beta[large], alpha[large]])
-    distance = np.log(parts[0] / parts[1] * parts[2] / parts[3])
-    below[large], at[large] = special.ndtr(distance / np.sqrt(np.sum(1 / parts, axis=0))), 0
+    fewer, more, alpha, beta = fewer[large], more[large], alpha[large], beta[large]
+    z = np.log(fewer / more * beta / alpha) / np.sqrt(1 / fewer + 1 / more + 1 / beta + 1 / alpha)
+    below[large], at[large] = special.ndtr(z), 0
     return np.clip(np.where(flipped, 1 - below - at, below), 0, 1), at
 
 
 def uniformity(values: Floats, genes: Ints) -> Floats:
-    """Each gene's Kolmogorov-Smirnov p-value, with the usual correction for small samples."""
+    """Each gene's two-sided Kolmogorov-Smirnov p-value, against independent uniform values.
+
+    For n sorted values u_i, D = max |u_i - (i - 1/2) / n| + 1 / (2 n). Stephens' correction for small
+    samples refers (sqrt(n) + 0.12 + 0.11 / sqrt(n)) D to Kolmogorov's limiting distribution.
+    """
     order = np.lexsort((values, genes))
     sizes = np.bincount(genes)
     starts, genes = np.cumsum(sizes) - sizes, genes[order]
@@ -90,25 +108,33 @@ def uniformity(values: Floats, genes: Ints) -> Floats:
     return np.asarray(special.kolmogorov((np.sqrt(sizes) + 0.12 + 0.11 / np.sqrt(sizes)) * distance))
 
 
-def hellinger(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> Floats:
-    """The squared Hellinger distance between two Beta distributions."""
-    between = special.betaln((first[0] + second[0]) / 2, (first[1] + second[1]) / 2)
+def hellinger(first: Shapes, second: Shapes) -> Floats:
+    """The squared Hellinger distance between two Beta distributions.
+
+    1 - B((alpha1 + alpha2) / 2, (beta1 + beta2) / 2) / sqrt(B(alpha1, beta1) B(alpha2, beta2)).
+    """
+    between = special.betaln((first.alpha + second.alpha) / 2, (first.beta + second.beta) / 2)
     return np.asarray(-np.expm1(between - (special.betaln(*first) + special.betaln(*second)) / 2))
 
 
 def replicate_distances(a: Side, b: Side, normalizer: Normalizer) -> list[dict[str, object]]:
     """For each pair of replicates and the next: the mean distance of their posteriors, and that by chance."""
     count = min(len(a.counts), len(b.counts))
-    return [_distance(a, b, [first, first + 1], normalizer) for first in range(count - 1)]
+    return [_distance(a[first : first + 2], b[first : first + 2], normalizer) for first in range(count - 1)]
 
 
-def _distance(a: Side, b: Side, two: list[int], normalizer: Normalizer) -> dict[str, object]:
-    constants = [[normalizer.log_ratio(a.molecules[pair], b.molecules[pair])] for pair in two]
-    shifts = np.log2(a.detection[two] / b.detection[two]) + constants
-    seen = np.all(a.counts[two] + b.counts[two] >= 1, axis=0)
-    in_a, in_b, shifts = a.counts[two][:, seen], b.counts[two][:, seen], shifts[:, seen]
+def _distance(a: Side, b: Side, normalizer: Normalizer) -> dict[str, object]:
+    """Between the two pairs that two libraries on each side make, over the genes that both pairs have.
+
+    The distance by chance comes from a parametric bootstrap: each pair keeps its total, and its count in A
+    is drawn as binomial, with one fold change for both pairs.
+    """
+    constants = [[normalizer.log_ratio(*pair)] for pair in zip(a.molecules, b.molecules, strict=True)]
+    shifts = np.log2(a.detection / b.detection) + constants
+    seen = np.all(a.counts + b.counts >= 1, axis=0)
+    in_a, in_b, shifts = a.counts[:, seen], b.counts[:, seen], shifts[:, seen]
     figures: dict[str, object] = {
-        "pairs": [[a.names[pair], b.names[pair]] for pair in two],
+        "pairs": [list(pair) for pair in zip(a.names, b.names, strict=True)],
         "genes": int(seen.sum()),
     }
     if not seen.any():
@@ -116,20 +142,18 @@ def _distance(a: Side, b: Side, two: list[int], normalizer: Normalizer) -> dict[
     shifts = shifts - shifts.mean(axis=0)
 
     def mean_distance(in_a: Floats, in_b: Floats) -> float:
-        """Each posterior is moved to the pairs' mean shift, and keeps its width."""
+        """Under the uniform prior. Each posterior is moved to the pairs' mean shift, and keeps its width."""
         alpha, beta = in_a + 1, in_b + 1
         alpha, beta = shapes(np.log2(alpha / beta) - shifts, alpha * beta / (alpha + beta))
-        return float(
-            hellinger((alpha[..., 0, :], beta[..., 0, :]), (alpha[..., 1, :], beta[..., 1, :])).mean()
-        )
+        first, second = (Shapes(alpha[..., pair, :], beta[..., pair, :]) for pair in range(2))
+        return float(hellinger(first, second).mean())
 
-    odds = np.exp2(shifts) * (in_a.sum(axis=0) + 0.5) / (np.sum(in_b * np.exp2(shifts), axis=0) + 0.5)
+    pooled_a, pooled_b = in_a.sum(axis=0), np.sum(in_b * np.exp2(shifts), axis=0)
+    odds = np.exp2(shifts) * (pooled_a + WEAK_PSEUDOCOUNT) / (pooled_b + WEAK_PSEUDOCOUNT)
     totals = np.round(in_a + in_b).astype(np.int64)
     rounds = RESAMPLED_GENES // seen.sum() + 1
-    drawn = (
-        np.random.default_rng(0).binomial(totals, odds / (1 + odds), (rounds, *totals.shape)).astype(float)
-    )
+    drawn = np.random.default_rng(SEED).binomial(totals, odds / (1 + odds), (rounds, *totals.shape))
     return figures | {
         "observed": mean_distance(in_a, in_b),
-        "resampled": mean_distance(drawn, totals - drawn),
+        "resampled": mean_distance(drawn.astype(float), (totals - drawn).astype(float)),
     }

@@ -17,8 +17,16 @@ from trumicount_cli.foldchange.normalization import Normalizer
 from trumicount_cli.foldchange.options import CompareOptions, Normalization, PriorName, Rule
 from trumicount_cli.foldchange.positions import Positions, line_up_positions
 from trumicount_cli.foldchange.priors import Posterior, posterior
-from trumicount_cli.foldchange.replicates import scatter
-from trumicount_cli.foldchange.sides import Side, is_local, line_up, named, number_genes, whole_if_possible
+from trumicount_cli.foldchange.replicates import fit_replicates
+from trumicount_cli.foldchange.sides import (
+    Side,
+    Sides,
+    is_local,
+    line_up,
+    named,
+    number_genes,
+    whole_if_possible,
+)
 from trumicount_cli.tables import Floats, Mask
 
 logger = logging.getLogger(__name__)
@@ -38,7 +46,7 @@ class FoldChanges:
     """Of the empirical prior: `centre information weight`."""
     library_factors: Floats | None
     """How much each library varies beyond sampling, against the average; those of A come first."""
-    sides: tuple[Side, Side]
+    sides: Sides
     positions: Positions | None
     normalizer: Normalizer
 
@@ -47,7 +55,7 @@ class FoldChanges:
         """`gene position a b lfc lfc.lower lfc.upper lfc.median p.predictive p.uniform`."""
         if self.positions is None:
             raise DataError("the tables have no positions; for --local, count with `trumi localcount`")
-        genes, in_a = pd.Categorical(self.table["gene"]), len(self.sides[0].names)
+        genes, in_a = pd.Categorical(self.table["gene"]), len(self.sides.a.names)
         return local_table(genes, self.positions, in_a, self.normalizer, self.options)
 
     @cached_property
@@ -62,7 +70,7 @@ class FoldChanges:
         if self.components is not None:
             figures["prior.components"] = self.components.to_dict("records")
         if self.library_factors is not None:
-            names = self.sides[0].names + self.sides[1].names
+            names = self.sides.a.names + self.sides.b.names
             figures["library.factors"] = dict(zip(names, self.library_factors.tolist(), strict=True))
         if distances := replicate_distances(*self.sides, self.normalizer.for_replicates()):
             figures["hellinger"] = distances
@@ -109,7 +117,7 @@ def fold_changes(
     if positions and rule != "none":
         logger.info(f"{len(positions.gene):,} positions, downsampled by the rule {rule}")
         libraries = replace(libraries, counts=downsampled(positions, len(of_a), rule, normalizer, names))
-    sides = libraries[: len(of_a)], libraries[len(of_a) :]
+    sides = Sides(a=libraries[: len(of_a)], b=libraries[len(of_a) :])
 
     constant = normalizer.log_ratio(*(side.molecules.sum(axis=0) for side in sides))
     evidence, library_factors = _evidence(sides, constant, normalizer, pool)
@@ -138,6 +146,7 @@ def fold_changes(
 
 
 def _rule(names: list[str], tables: list[pd.DataFrame], asked: Rule | None) -> Rule:
+    """The downsampling rule in force: by default `max` for local counts, and otherwise `none`."""
     plain = [name for name, table in zip(names, tables, strict=True) if not is_local(table)]
     if not plain:
         return asked or "max"
@@ -162,31 +171,50 @@ def _controls(genes: "pd.Categorical[str]", names: Collection[str] | None) -> Ma
 
 
 def _evidence(
-    sides: tuple[Side, Side], constant: float, normalizer: Normalizer, pool: bool
+    sides: Sides, constant: float, normalizer: Normalizer, pool: bool
 ) -> tuple[Evidence, Floats | None]:
-    """A replicate's detection rate weighs by the library's size, not by the gene's own noisy count."""
-    shares = [normalizer.shares(side.molecules, side.names)[:, None] for side in sides]
-    exposure = [share * side.detection for share, side in zip(shares, sides, strict=True)]
-    # Replicates of like depth have like errors in their loss, so these do not average out.
-    errors = [np.sum(share * side.detection_sd, axis=0) for share, side in zip(shares, sides, strict=True)]
-    evidence = Evidence(
-        a=sides[0].counts.sum(axis=0),
-        b=sides[1].counts.sum(axis=0),
-        shift=constant + (np.log2(exposure[0].sum(axis=0)) - np.log2(exposure[1].sum(axis=0))),
-        variance=errors[0] ** 2 + errors[1] ** 2,
+    """The evidence, and each library's dispersion factor if the replicates are modelled.
+
+    A gene's shift is the normalisation constant plus log2 of the ratio of the sides' summed exposures. The
+    errors of the log detection rates are taken as independent between the sides, so their variances add.
+    """
+    exposure_a, sd_a = _exposure(sides.a, normalizer)
+    exposure_b, sd_b = _exposure(sides.b, normalizer)
+    pooled = Evidence(
+        a=sides.a.counts.sum(axis=0),
+        b=sides.b.counts.sum(axis=0),
+        shift=constant + (np.log2(exposure_a.sum(axis=0)) - np.log2(exposure_b.sum(axis=0))),
+        extra_variance=sd_a**2 + sd_b**2,
     )
-    if pool or max(map(len, shares)) == 1:
-        return evidence, None
-    found = scatter(np.vstack([side.counts for side in sides]), np.vstack(exposure), len(shares[0]))
-    variance = evidence.variance + found.variance
-    return replace(
-        evidence, a=found.a, b=found.b, variance=variance, doubt=found.doubt
-    ), found.library_factors
+    if pool or all(len(side.names) == 1 for side in sides):
+        return pooled, None
+    counts = np.vstack([sides.a.counts, sides.b.counts])
+    replicates = fit_replicates(counts, np.vstack([exposure_a, exposure_b]), len(sides.a.names))
+    evidence = Evidence(
+        a=replicates.a,
+        b=replicates.b,
+        shift=pooled.shift,
+        extra_variance=pooled.extra_variance + replicates.extra_variance,
+        variance_of_variance=replicates.variance_of_variance,
+    )
+    return evidence, replicates.library_factors
+
+
+def _exposure(side: Side, normalizer: Normalizer) -> tuple[Floats, Floats]:
+    """Each library's share of its side times its detection rates, and the log error of their sum by gene.
+
+    A replicate weighs by the library's size, not by the gene's own noisy count. Replicates of like depth
+    have like errors in their loss, so the standard deviations are averaged, and do not shrink.
+    """
+    shares = normalizer.shares(side.molecules, side.names)[:, None]
+    return shares * side.detection, np.sum(shares * side.detection_sd, axis=0)
 
 
 def _estimates(fitted: Posterior, evidence: Evidence, level: float) -> dict[str, Floats]:
+    """The normalised columns. Each arm of the interval, from the mean, becomes sqrt(arm^2 + margin^2)."""
     mean, (lower, upper) = fitted.betas.mean(), fitted.interval(level)
-    margin, centre = evidence.margin(level, discounted=fitted.discounted), np.clip(mean, lower, upper)
+    margin = evidence.margin(level, includes_extra_variance=fitted.includes_extra_variance)
+    centre = np.clip(mean, lower, upper)  # A narrow interval of a skewed posterior can miss the mean.
     return {
         "lfc": fitted.estimate,
         "lfc.lower": centre - np.hypot(centre - lower, margin) - evidence.shift,

@@ -14,6 +14,7 @@ from trumicount_cli.tables import Floats, Ints, sums
 THINNED_UP_TO = 40
 """Above this many expected reads, thinning is as good as scaling."""
 MOST_THINNED_READS = 100
+"""A binomial count with a mean of up to 40 practically never exceeds this."""
 
 
 def _divided(pair: Floats, divisor: Floats) -> Floats:
@@ -21,6 +22,7 @@ def _divided(pair: Floats, divisor: Floats) -> Floats:
 
 
 def _log(counts: Floats) -> Floats:
+    """log2 of the counts above 1. The others stay, so that a single read still counts."""
     return np.where(counts > 1, np.log2(np.maximum(counts, 1)), counts)
 
 
@@ -31,25 +33,29 @@ RULES: dict[Rule, Callable[[Floats], Floats]] = {
     "log": _log,
     "sqrt": np.sqrt,
 }
-"""Each takes and gives an array of two libraries by positions."""
+"""Those of Erhard and Zimmer (2015). Each takes and gives an array of two libraries by positions."""
 
 
 def downsampled(
     positions: Positions, in_a: int, rule: Rule, normalizer: Normalizer, names: list[str]
 ) -> Floats:
-    """Libraries by genes. A library that has several partners gets the mean of its results."""
+    """The rule's results summed over each gene's positions, as libraries by genes.
+
+    It is applied to pairs of a library of A and one of B, after the deeper is thinned to the other's depth.
+    A library that has several partners gets the mean of its results.
+    """
     libraries, genes = len(positions.counts), positions.gene_count
-    totals, turns = np.zeros((libraries, genes)), np.zeros((libraries, 1))
+    totals, partners = np.zeros((libraries, genes)), np.zeros((libraries, 1))
     for a, b in replicate_pairs(in_a, libraries - in_a):
         pair = positions.counts[[a, b]]
-        per_gene = [sums(positions.gene, counts, genes) for counts in pair]
-        ratio = normalizer.log_ratio(per_gene[0], per_gene[1], (names[a], names[b]))
+        genes_a, genes_b = (sums(positions.gene, counts, genes) for counts in pair)
+        log_ratio = normalizer.log_ratio(genes_a, genes_b, (names[a], names[b]))
         distinct, of_position = distinct_pairs(pair)
-        order = slice(None, None, 1 if ratio >= 0 else -1)
-        reduced = _at_equal_depth(distinct[order], 2 ** -abs(ratio), RULES[rule])[order]
+        deeper_first = slice(None, None, 1 if log_ratio >= 0 else -1)
+        reduced = _at_equal_depth(distinct[deeper_first], 2 ** -abs(log_ratio), RULES[rule])[deeper_first]
         totals[[a, b]] += [sums(positions.gene, counts[of_position], genes) for counts in reduced]
-        turns[[a, b]] += 1
-    return totals / turns
+        partners[[a, b]] += 1
+    return totals / partners
 
 
 def replicate_pairs(in_a: int, in_b: int) -> list[tuple[int, int]]:
@@ -58,7 +64,7 @@ def replicate_pairs(in_a: int, in_b: int) -> list[tuple[int, int]]:
 
 
 def distinct_pairs(pair: Floats) -> tuple[Floats, Ints]:
-    """Millions of positions have only thousands of different pairs of counts."""
+    """The distinct pairs of counts, and each position's. Millions of positions have only thousands."""
     (first, firsts), (second, seconds) = map(pd.factorize, pair)
     of_position, packed = pd.factorize(first * len(seconds) + second)
     return np.array([firsts[packed // len(seconds)], seconds[packed % len(seconds)]]), of_position
@@ -67,22 +73,23 @@ def distinct_pairs(pair: Floats) -> tuple[Floats, Ints]:
 def _at_equal_depth(pair: Floats, share: float, rule: Callable[[Floats], Floats]) -> Floats:
     """What the rule gives on average if each read of the first library is kept with the chance `share`.
 
-    Scaling would not do: the rules are not linear, and see a scaled count as present where a
-    shallower library would have none.
+    That is E rule(K, shallow), with K binomial(deep, share). Large and fractional counts are scaled
+    instead. For the others, scaling would not do: the rules are not linear, and see a scaled count as
+    present where a shallower library would have none.
     """
     result = rule(pair * [[share], [1]])
     if share == 1:
         return result
-    thinned = (pair[0] * share <= THINNED_UP_TO) & (pair[0] % 1 == 0)
-    deep, shallow = pair[:, thinned]
+    deep, shallow = pair
+    thinned = (deep * share <= THINNED_UP_TO) & (deep % 1 == 0)
+    deep, shallow = deep[thinned], shallow[thinned]
     reads, of_pair = np.unique(deep, return_inverse=True)
     mean = np.zeros((2, len(deep)))
     for kept in range(int(min(deep.max(initial=0), MOST_THINNED_READS)) + 1):
         lost = np.maximum(reads - kept, 0)
-        ways = -np.log1p(reads) - special.betaln(kept + 1, lost + 1)
-        chance = np.exp(
-            ways + kept * np.log(share) + lost * np.log1p(-share), where=reads >= kept, out=0 * reads
-        )
-        mean += chance[of_pair] * rule(np.array([np.full_like(shallow, kept), shallow]))
+        log_choose = -np.log1p(reads) - special.betaln(kept + 1, lost + 1)
+        log_mass = log_choose + kept * np.log(share) + lost * np.log1p(-share)
+        mass = np.exp(log_mass, where=reads >= kept, out=np.zeros_like(reads))
+        mean += mass[of_pair] * rule(np.array([np.full_like(shallow, kept), shallow]))
     result[:, thinned] = mean
     return result

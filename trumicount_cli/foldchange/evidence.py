@@ -8,36 +8,55 @@ from scipy import special
 
 from trumicount_cli.tables import Floats
 
+MIN_FREEDOM = 4
+"""Only with more degrees of freedom does an inverse gamma have a finite variance."""
+MIN_SQUARED_CV = 1e-6
+"""Of the total variance. It keeps the degrees of freedom finite."""
+INVERSE_FREEDOMS = np.linspace(1e-7, 1 / MIN_FREEDOM, 100)
+"""Student's quantile is slow, but nearly straight in 1 / df, so it is interpolated between these."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
+    """Arrays have an entry per gene. `a` and `b` are the counts of the two sides."""
+
     a: Floats
     b: Floats
     shift: Floats
     """The log2 ratio of the counts that an unchanged gene is expected to have."""
-    variance: Floats | float = 0.0
-    """Of the natural log ratio, beyond sampling: from the replicates and from the loss."""
-    doubt: Floats | float = 0.0
-    """The variance of that variance."""
+    extra_variance: Floats | float = 0.0
+    """V, the variance of the natural log ratio beyond sampling: from the replicates and from the loss."""
+    variance_of_variance: Floats | float = 0.0
+    """The variance of the estimate of V."""
 
-    def discounted(self) -> tuple[Floats, Floats]:
-        """The smaller counts, in the same ratio, whose sampling noise is as large as all the noise."""
-        share = 1 / (1 + self.variance / self._sampling())
+    def effective_counts(self) -> tuple[Floats, Floats]:
+        """The smaller counts, in the same ratio, whose sampling variance is about S + V.
+
+        Both are divided by the design effect 1 + V / S, where S is the sampling variance.
+        """
+        share = 1 / (1 + self.extra_variance / self._sampling_variance())
         return self.a * share, self.b * share
 
-    def margin(self, level: float, *, discounted: bool) -> Floats:
-        """What the variance adds to each arm of an interval, in quadrature and in log2 units.
+    def margin(self, level: float, *, includes_extra_variance: bool) -> Floats:
+        """What to add in quadrature to each arm of a posterior's interval, in log2 units.
 
-        The total variance is taken as inverse gamma, which makes the error a Student's t.
+        The total variance T = S + V is taken as inverse gamma. Matching its mean and variance makes the
+        error a Student's t with df = 4 + 2 T^2 / Var V. With t its quantile at unit variance, and z the
+        normal one, an arm should be t sqrt(T). The posterior has about z sqrt(S) of that, or z sqrt(T) if it
+        `includes_extra_variance`. So the squared margin is (t^2 - z^2) T, plus z^2 V if it does not.
         """
-        total = self._sampling() + self.variance
-        normal = NormalDist().inv_cdf((1 + level) / 2)
-        freedom = 4 + 2 * total**2 / np.maximum(self.doubt, 1e-6 * total**2)
-        inverses = np.linspace(1e-7, 1 / 4, 100)
-        student = special.stdtrit(1 / inverses, (1 + level) / 2) * np.sqrt(1 - 2 * inverses)
-        quantile = np.where(self.doubt, np.maximum(np.interp(1 / freedom, inverses, student), normal), normal)
-        added = (quantile**2 - normal**2) * total + normal**2 * self.variance * (not discounted)
-        return np.asarray(np.sqrt(added) / np.log(2))
+        total, probability = self._sampling_variance() + self.extra_variance, (1 + level) / 2
+        normal = NormalDist().inv_cdf(probability)
+        freedom = MIN_FREEDOM + 2 * total**2 / np.maximum(
+            self.variance_of_variance, MIN_SQUARED_CV * total**2
+        )
+        tabulated = special.stdtrit(1 / INVERSE_FREEDOMS, probability) * np.sqrt(1 - 2 * INVERSE_FREEDOMS)
+        # At low levels a t of unit variance is the narrower, and not knowing V must not narrow an interval.
+        student = np.maximum(np.interp(1 / freedom, INVERSE_FREEDOMS, tabulated), normal)
+        quantile = np.where(self.variance_of_variance, student, normal)
+        left_out = 0.0 if includes_extra_variance else self.extra_variance
+        return np.asarray(np.sqrt((quantile**2 - normal**2) * total + normal**2 * left_out) / np.log(2))
 
-    def _sampling(self) -> Floats:
+    def _sampling_variance(self) -> Floats:
+        """S, the variance of ln(a / b) for Poisson counts, by the delta method. Adding 1 keeps it finite."""
         return np.asarray(1 / (self.a + 1) + 1 / (self.b + 1))

@@ -22,6 +22,6 @@ def local_excerpt(changes: FoldChanges, wanted: Mask) -> pd.DataFrame:
         names=pd.concat([positions.names[rows], pd.Series("", others, "str")], ignore_index=True),
         counts=np.hstack([positions.counts[:, rows], totals]),
     )
-    genes, in_a = pd.Categorical(changes.table["gene"]), len(changes.sides[0].names)
+    genes, in_a = pd.Categorical(changes.table["gene"]), len(changes.sides.a.names)
     table = local_table(genes, fewer, in_a, changes.normalizer, changes.options)
     return table[wanted[table["gene"].cat.codes]]

@@ -5,23 +5,28 @@ import pandas as pd
 
 from trumicount_cli.tables import Floats, Ints, sums
 
-# `loss.sd` leaves out the error of the phantoms and of the model. Where a gene's correction departs from
-# the typical one, which the normalization takes care of, these shares of the difference are doubted.
-PHANTOM_DOUBT = 0.5
-LOSS_DOUBT = 0.1
+# `loss.sd` leaves out the error of the phantoms and of the model. The normalization absorbs what all genes
+# share, so these are relative errors of a gene's departure from the median gene. Chosen on an inDrop library.
+PHANTOM_RELATIVE_ERROR = 0.5
+LOSS_RELATIVE_ERROR = 0.1
 MAX_ERROR = 3
 """In natural logs. Beyond it, an interval says no more than that nothing is known."""
 
 
 def row_rates(table: pd.DataFrame) -> Floats:
-    """The counts expected for each molecule; NaN where the table has no possible value."""
+    """The counts expected for each molecule, (1 - loss) / (1 - phantom.rate); NaN if either is impossible."""
     kept, real = 1 - table["loss"].to_numpy(float), 1 - _optional(table, "phantom.rate")
     known = (kept > 0) & (kept <= 1) & (real > 0) & (real <= 1)
     return np.asarray(np.divide(kept, real, where=known, out=np.full(len(table), np.nan)))
 
 
 def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Floats]:
-    """Each gene's detection rate, and the standard deviation of its log."""
+    """Each gene's detection rate, and the standard deviation of its natural log.
+
+    The rate is the gene's UMIs over its molecules. Three errors are taken as independent, and add in
+    quadrature: loss.sd / (1 - loss), by the delta method, and set shares of the gene's departures from the
+    median gene in ln(1 - phantom.rate) and in loss / (1 - loss). Without `loss.sd`, the error is 0.
+    """
     rates = row_rates(table)
     known = ~np.isnan(rates)
     if not known.any():
@@ -34,7 +39,7 @@ def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Flo
     listed = total > 0
 
     def per_gene(values: Floats) -> Floats:
-        """A gene that is not listed had the same chance to be seen as a typical one, not a perfect chance."""
+        """The weighted mean. An unlisted gene gets the median: its chance to be seen was not perfect."""
         means = sums(genes, weights * values, size) / np.where(listed, total, 1)
         return np.where(listed, means, np.median(means[listed]))
 
@@ -47,8 +52,8 @@ def gene_rates(table: pd.DataFrame, genes: Ints, size: int) -> tuple[Floats, Flo
     loss = table["loss"].to_numpy(float)
     errors = [
         per_gene(np.nan_to_num(table["loss.sd"].to_numpy(float)) / (1 - loss)),
-        PHANTOM_DOUBT * departure(np.log1p(-_optional(table, "phantom.rate"))),
-        LOSS_DOUBT * departure(loss / (1 - loss)),
+        PHANTOM_RELATIVE_ERROR * departure(np.log1p(-_optional(table, "phantom.rate"))),
+        LOSS_RELATIVE_ERROR * departure(loss / (1 - loss)),
     ]
     return per_gene(rates), np.minimum(np.linalg.norm(errors, axis=0), MAX_ERROR)
 

@@ -9,8 +9,9 @@ from trumicount_cli.foldchange.options import Normalization
 from trumicount_cli.tables import Floats, Mask
 
 MEDIAN_MIN_COUNT = 10
-"""Expected in the smaller library."""
+"""Expected in the smaller library. Ratios of lower counts take few values, and are biased by zeros."""
 MEDIAN_MIN_GENES = 20
+"""With fewer genes of that size, the median of all is the steadier."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,12 @@ class Normalizer:
     controls: Mask | None = None
 
     def log_ratio(self, a: Floats, b: Floats, names: tuple[str, str] = ("A", "B")) -> float:
-        """The log2 ratio of an unchanged gene, from two vectors of counts by gene."""
+        """The log2 ratio of an unchanged gene, from two vectors of counts by gene.
+
+        `ml` is log2(sum a / sum b), the maximum likelihood estimate if no gene changed. `median` is the
+        median of log2(a / b), which assumes only that as many genes rose as fell.
+        Given control genes, only they are used.
+        """
         if self.method == "none":
             return 0.0
         kind = ""
@@ -33,8 +39,8 @@ class Normalizer:
             return float(np.log2(a.sum()) - np.log2(b.sum()))
         if not (both := (a > 0) & (b > 0)).any():
             raise DataError(f"no {kind}gene has counts in both {' and '.join(names)}; use --normalize ml")
-        # The ratios of small counts take few values, and lean towards the library that is seldom 0.
-        large = both & ((a + b) * min(a.sum(), b.sum()) / (a.sum() + b.sum()) >= MEDIAN_MIN_COUNT)
+        expected_in_smaller = (a + b) * min(a.sum(), b.sum()) / (a.sum() + b.sum())
+        large = both & (expected_in_smaller >= MEDIAN_MIN_COUNT)
         both = large if large.sum() >= MEDIAN_MIN_GENES else both
         return float(np.median(np.log2(a[both]) - np.log2(b[both])))
 
@@ -43,7 +49,7 @@ class Normalizer:
         return Normalizer("ml") if self.method == "none" else self
 
     def shares(self, libraries: Floats, names: list[str]) -> Floats:
-        """Each replicate's share of its side."""
+        """Each replicate's size factor against the sum of its side, scaled so that they add up to 1."""
         if len(libraries) == 1:
             return np.ones(1)
         normalizer = self.for_replicates()

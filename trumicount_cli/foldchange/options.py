@@ -11,7 +11,9 @@ Normalization = Literal["ml", "median", "none"]
 Rule = Literal["max", "min", "logsc", "log", "sqrt", "none"]
 
 MAX_COUNT = 1e12
+"""The Beta functions are tested up to here."""
 MAX_CHANGE = 30
+"""In log2: a billion-fold."""
 
 
 @dataclass(frozen=True, kw_only=True)

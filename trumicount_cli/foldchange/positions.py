@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from trumicount_cli.tables import Floats, Ints, run_starts, sums
 
 ROWS_PER_BLOCK = 100_000
+"""Few enough for the hash table of their names to fit the cache."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +33,7 @@ class Positions:
 
 
 def line_up_positions(tables: Sequence[pd.DataFrame], genes: Sequence[Ints], gene_count: int) -> Positions:
-    """`genes` numbers the rows of each table. A few genes are joined at a time, which fits the cache."""
+    """`genes` numbers the rows of each table. A block of whole genes is joined at a time."""
     libraries = [_by_gene(table, numbers) for table, numbers in zip(tables, genes, strict=True)]
     rows = np.cumsum(sum(np.bincount(numbers, minlength=gene_count) for numbers in genes))
     edges = [*run_starts(rows // ROWS_PER_BLOCK), gene_count]
@@ -56,6 +57,7 @@ def _by_gene(table: pd.DataFrame, genes: Ints) -> pd.DataFrame:
 
 
 def _joined(parts: list[pd.DataFrame]) -> tuple[Ints, "pd.Series[str]", Floats]:
+    """An outer join on gene and position: the genes, the names, and the counts as libraries by positions."""
     codes, names = pd.factorize(pd.concat([part["position"] for part in parts], ignore_index=True))
     rows, keys = pd.factorize(np.concatenate([part["gene"] for part in parts]) * len(names) + codes)
     own = np.split(rows, np.cumsum([len(part) for part in parts[:-1]]))

@@ -5,6 +5,7 @@ counts. A Beta prior on p gives a Beta posterior (Erhard and Zimmer 2015).
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,44 +16,72 @@ from trumicount_cli.foldchange.betas import LN2, Betas, distribution, shapes
 from trumicount_cli.foldchange.evidence import Evidence
 from trumicount_cli.foldchange.mixing import learn_weights
 from trumicount_cli.foldchange.options import CompareOptions
-from trumicount_cli.tables import Floats
+from trumicount_cli.tables import Floats, Mask
 
-WEAK_PSEUDOCOUNT, MAX_WEAK_PSEUDOCOUNT = 0.5, 1
+WEAK_PSEUDOCOUNT = 0.5
+"""For the smaller side: the Haldane-Anscombe correction of a log odds ratio."""
+MAX_WEAK_PSEUDOCOUNT = 1
+"""More would rule out that a gene is gone from a much larger side."""
+
 MIN_INFORMATION, MAX_INFORMATION = 0.01, 1e10
+"""The range in which the prior of `--expect` is sought."""
+BISECTIONS = 45
+"""They narrow that range to a relative width of 1e-12."""
+SOLVED_CENTRES = 200
+"""Each gene has its own shift, so the prior is solved on a grid and interpolated."""
 
-# The empirical prior's components, as (centre, information). Those off centre allow for skew.
-OFF_CENTRE = [(0.3, 40), (0.7, 15), (1.3, 8), (2.2, 3), (4, 1), (7, 0.5)]
-COMPONENTS = np.array(
-    [(0, information) for information in (0.1, 0.3, 1, 3, 10, 40, 200)]
-    + [(sign * centre, information) for centre, information in OFF_CENTRE for sign in (-1, 1)]
-)
+
+class Component(NamedTuple):
+    """Of the empirical prior; see `shapes`. Its standard deviation is about 1.44 / sqrt(information)."""
+
+    centre: float
+    information: float
+
+
+CENTRED = [Component(centre=0, information=information) for information in (0.1, 0.3, 1, 3, 10, 40, 200)]
+OFF_CENTRE = [
+    Component(centre=0.3, information=40),
+    Component(centre=0.7, information=15),
+    Component(centre=1.3, information=8),
+    Component(centre=2.2, information=3),
+    Component(centre=4, information=1),
+    Component(centre=7, information=0.5),
+]
+"""Each also has a mirror image, with a weight of its own, which allows for skew."""
+COMPONENTS = CENTRED + [
+    Component(sign * one.centre, one.information) for one in OFF_CENTRE for sign in (-1, 1)
+]
 COUNT_BANDS = (4, 30, 300)
-PRIOR_GENES = 50
+"""Edges in a + b. Rare genes change more than abundant ones, so each band has weights of its own."""
+BAND_PSEUDO_GENES = 50
+"""How strongly a band's weights are shrunk to those of all genes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Posterior:
     """Of each gene's l, before the shift is subtracted."""
 
     betas: Betas
     estimate: Floats
     """The MAP estimate, with the shift subtracted."""
-    discounted: bool = False
-    """Whether the variance beyond sampling is in `betas` already."""
+    includes_extra_variance: bool = False
+    """Whether `betas` comes from the effective counts, and so allows for the variance beyond sampling."""
     components: pd.DataFrame | None = None
     """Of the empirical prior: `centre information weight`, learnt from all genes together."""
-    bolder: Betas | None = None
-    """Another posterior, whose interval must be covered too."""
+    under_weaker_prior: Betas | None = None
+    """A second posterior, whose interval must be covered too."""
 
     def interval(self, level: float) -> tuple[Floats, Floats]:
+        """The equal-tailed credible interval, widened to hold that under the weaker prior."""
         lower, upper = self.betas.interval(level)
-        if self.bolder is None:
+        if self.under_weaker_prior is None:
             return lower, upper
-        bold_lower, bold_upper = self.bolder.interval(level)
-        return np.minimum(lower, bold_lower), np.maximum(upper, bold_upper)
+        other_lower, other_upper = self.under_weaker_prior.interval(level)
+        return np.minimum(lower, other_lower), np.maximum(upper, other_upper)
 
 
 def posterior(evidence: Evidence, options: CompareOptions) -> Posterior:
+    """Beta(a + alpha, b + beta) for the prior that the options choose, taking a as binomial given a + b."""
     if options.expect is not None:
         return _expected(evidence, *options.expect)
     if options.pseudocounts is not None:
@@ -63,69 +92,101 @@ def posterior(evidence: Evidence, options: CompareOptions) -> Posterior:
 
 
 def _with_pseudocounts(evidence: Evidence, for_a: float, for_b: float) -> Posterior:
-    """The estimate is the mode of p. Without pseudocounts a zero makes it infinite, and two NaN."""
+    """Under the prior Beta(for_a + 1, for_b + 1).
+
+    The estimate is l at the mode of p, log2((a + for_a) / (b + for_b)), less the shift. Without
+    pseudocounts a zero makes it infinite, and two NaN.
+    """
     a, b = evidence.a + for_a, evidence.b + for_b
     with np.errstate(divide="ignore", invalid="ignore"):
-        return Posterior(Betas.single(a + 1, b + 1), np.log2(a) - np.log2(b) - evidence.shift)
+        return Posterior(betas=Betas.single(a + 1, b + 1), estimate=np.log2(a) - np.log2(b) - evidence.shift)
 
 
 def _weak(evidence: Evidence) -> Posterior:
-    """The larger side has more pseudocounts, so that the prior's mode is at no change."""
-    sizes = np.exp2(np.maximum([evidence.shift, -evidence.shift], 0))
+    """Under pseudocounts of 0.5 for the smaller side and 0.5 * 2^|shift| for the larger.
+
+    That puts the prior's mode at no change. The interval also holds the one with capped pseudocounts.
+    """
+    size_a, size_b = np.exp2(np.maximum([evidence.shift, -evidence.shift], 0))
     # Dividing before adding makes a gene without counts come out at exactly 0.
-    counts = np.array([evidence.a, evidence.b])
-    scaled = counts / sizes + WEAK_PSEUDOCOUNT
-    # Many pseudocounts would rule out that a gene is gone from a much larger side.
-    capped = np.minimum(WEAK_PSEUDOCOUNT * sizes, MAX_WEAK_PSEUDOCOUNT)
-    bolder = Betas.single(*(counts + capped + 1)) if np.any(capped < WEAK_PSEUDOCOUNT * sizes) else None
+    scaled_a, scaled_b = evidence.a / size_a + WEAK_PSEUDOCOUNT, evidence.b / size_b + WEAK_PSEUDOCOUNT
+    pseudocounts = WEAK_PSEUDOCOUNT * np.array([size_a, size_b])
+    capped = None
+    if np.any(pseudocounts > MAX_WEAK_PSEUDOCOUNT):
+        for_a, for_b = np.minimum(pseudocounts, MAX_WEAK_PSEUDOCOUNT)
+        capped = Betas.single(evidence.a + for_a + 1, evidence.b + for_b + 1)
     return Posterior(
-        Betas.single(*(scaled * sizes + 1)), np.log2(scaled[0]) - np.log2(scaled[1]), bolder=bolder
+        betas=Betas.single(scaled_a * size_a + 1, scaled_b * size_b + 1),
+        estimate=np.log2(scaled_a) - np.log2(scaled_b),
+        under_weaker_prior=capped,
     )
 
 
 def _expected(evidence: Evidence, change: float, tolerance: float, certainty: float) -> Posterior:
+    """Under the prior with its mode at `change`, and the probability `certainty` within `tolerance` of it.
+
+    The estimate is the mode of l, log2((a + alpha) / (b + beta)), less the shift.
+    """
     centre = change + evidence.shift
-    centres = np.linspace(centre.min(), centre.max(), 200)
-    information = np.interp(centre, centres, information_for(centres, tolerance, certainty))
-    alpha, beta = np.add(shapes(centre, information), evidence.discounted())
-    return Posterior(Betas.single(alpha, beta), np.log2(alpha / beta) - evidence.shift, discounted=True)
+    grid = np.linspace(centre.min(), centre.max(), SOLVED_CENTRES)
+    prior = shapes(centre, np.interp(centre, grid, information_for(grid, tolerance, certainty)))
+    a, b = evidence.effective_counts()
+    alpha, beta = prior.alpha + a, prior.beta + b
+    return Posterior(
+        betas=Betas.single(alpha, beta),
+        estimate=np.log2(alpha / beta) - evidence.shift,
+        includes_extra_variance=True,
+    )
 
 
 def information_for(centre: Floats, tolerance: float, certainty: float) -> Floats:
-    """Of the prior that has `certainty` within `tolerance` of its mode, by bisection."""
+    """The information at which P(|l - centre| <= tolerance) = certainty, by bisection of its log."""
 
-    def too_sure(information: Floats) -> Floats:
+    def too_narrow(information: Floats) -> Mask:
         alpha, beta = shapes(centre, information)
         upper, lower = (distribution(alpha, beta, (centre + side * tolerance) * LN2) for side in (1, -1))
-        return upper - lower - certainty
+        return upper - lower > certainty
 
     low, high = np.full_like(centre, MIN_INFORMATION), np.full_like(centre, MAX_INFORMATION)
-    if np.any(too_sure(low) > 0):
+    if too_narrow(low).any():
         raise OptionError(
             "--expect gives a prior too wide to compute; lower the tolerance, or be more certain"
         )
-    for _ in range(45):
+    for _ in range(BISECTIONS):
         middle = np.sqrt(low * high)
-        above = too_sure(middle) > 0
+        above = too_narrow(middle)
         low, high = np.where(above, low, middle), np.where(above, middle, high)
     return low
 
 
 def _empirical(evidence: Evidence) -> Posterior:
-    """Rare genes change more than abundant ones, so each band of counts has weights of its own."""
-    centre, information = COMPONENTS.T
+    """Empirical Bayes, under a mixture of fixed Betas whose weights are learnt from the genes.
+
+    Component k gives a gene the beta-binomial marginal likelihood, up to a factor that all share,
+    L_k = B(alpha_k + a, beta_k + b) / B(alpha_k, beta_k). The posterior is the mixture of
+    Beta(alpha_k + a, beta_k + b) with weights in proportion to w_k L_k, and the estimate is its mode in l.
+    The genes of one band of counts are taken as exchangeable.
+    """
+    components = pd.DataFrame(COMPONENTS, dtype=float)
     bands = np.digitize(evidence.a + evidence.b, COUNT_BANDS)
-    rows = np.array([*evidence.discounted(), evidence.shift, bands])
-    (a, b, shift, bands), of_gene = np.unique(rows, axis=1, return_inverse=True)
-    alpha, beta = shapes(centre[:, None] + shift, information[:, None])
+    # Genes with few counts are often alike, and are worked out once.
+    genes = np.array([*evidence.effective_counts(), evidence.shift, bands])
+    (a, b, shift, bands), of_gene = np.unique(genes, axis=1, return_inverse=True)
+    alpha, beta = shapes(components[["centre"]].to_numpy() + shift, components[["information"]].to_numpy())
     log_likelihood = special.betaln(alpha + a, beta + b) - special.betaln(alpha, beta)
 
     counted = of_gene[(a + b)[of_gene] > 0]
-    overall = learn_weights(log_likelihood[:, counted], np.full(len(COMPONENTS), 1 / len(COMPONENTS)))
+    # One pseudo-gene, spread evenly, keeps every weight above 0.
+    overall = learn_weights(log_likelihood[:, counted], np.full(len(components), 1 / len(components)))
     weights = np.empty_like(log_likelihood)
     for band in np.unique(bands):
         members = counted[bands[counted] == band]
-        weights[:, bands == band] = learn_weights(log_likelihood[:, members], PRIOR_GENES * overall)[:, None]
+        of_band = learn_weights(log_likelihood[:, members], BAND_PSEUDO_GENES * overall)
+        weights[:, bands == band] = of_band[:, None]
     betas = Betas(alpha + a, beta + b, special.softmax(np.log(weights) + log_likelihood, axis=0))
-    components = pd.DataFrame({"centre": centre, "information": information, "weight": overall})
-    return Posterior(betas[of_gene], (betas.mode() - shift)[of_gene], discounted=True, components=components)
+    return Posterior(
+        betas=betas[of_gene],
+        estimate=(betas.mode() - shift)[of_gene],
+        includes_extra_variance=True,
+        components=components.assign(weight=overall),
+    )

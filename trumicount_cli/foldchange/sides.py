@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from trumicount_cli.tables import Floats, Ints, Mask, refuse_oversize, sums
 logger = logging.getLogger(__name__)
 
 FEW_SHARED_GENES = 0.1
+"""Of the smaller table. An overlap below this points to two annotations."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,15 @@ class Side:
 
     @cached_property
     def molecules(self) -> Floats:
+        """The counts, corrected for loss and phantoms."""
         return self.counts / self.detection
+
+
+class Sides(NamedTuple):
+    """The numerator and the denominator of a comparison."""
+
+    a: Side
+    b: Side
 
 
 def named(tables: pd.DataFrame | Sequence[pd.DataFrame], side: str) -> list[tuple[str, pd.DataFrame]]:
@@ -117,12 +127,13 @@ def _check(name: str, table: pd.DataFrame) -> None:
 
 def _check_names(names: list[str], genes: "pd.Categorical[str]", rows: Sequence[Ints]) -> None:
     """Tables that name their genes differently would give nothing but false changes."""
+    first_name, *other_names = names
     first, *others = (np.bincount(library, minlength=len(genes)) > 0 for library in rows)
-    for name, other in zip(names[1:], others, strict=True):
+    for name, other in zip(other_names, others, strict=True):
         shared = np.count_nonzero(first & other)
         if shared < FEW_SHARED_GENES * min(first.sum(), other.sum()):
             examples = f"{genes[(first & ~other).argmax()]} and {genes[(other & ~first).argmax()]}"
             advice = f"(compare {examples}); count both with one annotation"
             if not shared:
-                raise DataError(f"{names[0]} and {name} have no gene in common {advice}")
-            logger.warning(f"{names[0]} and {name} share only {shared:,} gene names {advice}")
+                raise DataError(f"{first_name} and {name} have no gene in common {advice}")
+            logger.warning(f"{first_name} and {name} share only {shared:,} gene names {advice}")
