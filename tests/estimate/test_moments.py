@@ -45,7 +45,7 @@ def test_shrinkage_recovers_both_variances():
     rng = np.random.default_rng(1)
     sizes = rng.choice([5.0, 20, 100, 1000], 40_000)
     fitted = Shrinkage.fit(rng.normal(0.3, np.sqrt(0.01 + 0.2 / sizes)), sizes)
-    assert (fitted.s, fitted.u) == pytest.approx((0.01, 0.2), rel=0.08)
+    assert (fitted.between_genes, fitted.per_observation) == pytest.approx((0.01, 0.2), rel=0.08)
 
 
 @pytest.mark.parametrize(
