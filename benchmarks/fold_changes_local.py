@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from benchmarks.fold_changes_data import local_counts, outside
+from tests.fold_changes import local_counts, outside
 from trumicount_cli.foldchange.compare import fold_changes
 
 RULES = ["max", "min", "logsc", "log", "sqrt", "none"]

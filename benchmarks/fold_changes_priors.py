@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.fold_changes_data import library, psi_lfc, seqc
+from benchmarks.fold_changes_data import seqc
+from tests.fold_changes import library, psi_lfc
 from trumicount_cli.foldchange.compare import fold_changes
 
 SHARE = 0.003

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.fold_changes_data import library, outside, seqc
+from benchmarks.fold_changes_data import seqc
+from tests.fold_changes import library, outside
 from trumicount_cli.foldchange.compare import fold_changes
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
+from tests.fold_changes import thinned
 from trumicount_cli.estimate.fit import fit_libraries
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.molecules.library import count_umis
@@ -17,10 +18,6 @@ def molecules(path):
     return (
         table.loc[table.index.repeat(table["umis"]), ["gene", "reads"]].assign(umis=1).reset_index(drop=True)
     )
-
-
-def thinned(table, share, rng):
-    return table.assign(reads=rng.binomial(table["reads"], share)).query("reads > 0")
 
 
 def butterfly(reads, factor):

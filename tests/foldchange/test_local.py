@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from benchmarks.fold_changes_data import local_counts, outside
+from tests.fold_changes import local_counts, outside
 from trumicount_cli.foldchange import positions
 from trumicount_cli.foldchange.betas import Shapes
 from trumicount_cli.foldchange.checks import hellinger, predictive, uniformity

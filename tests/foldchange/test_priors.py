@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import integrate, stats
 
-from benchmarks.fold_changes_data import library, outside, psi_lfc
+from tests.fold_changes import library, outside, psi_lfc
 from trumicount_cli.foldchange.betas import Betas
 from trumicount_cli.foldchange.compare import fold_changes
 from trumicount_cli.foldchange.evidence import Evidence

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.fold_changes_data import library, outside
+from tests.fold_changes import library, outside
 from trumicount_cli.foldchange.compare import fold_changes
 
 GENES = 4000
