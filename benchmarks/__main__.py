@@ -12,6 +12,7 @@ from benchmarks.setting import Setting
 
 NAMES = [
     "reading",
+    "pipes",
     "merging",
     "local_counts",
     "fitting",

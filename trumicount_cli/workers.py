@@ -24,15 +24,17 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 RESULTS_AHEAD = 3
+# Enough to keep a thread busy while its caller tallies a table.
+ITEMS_AHEAD = 12
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """Like `map`, for work that NumPy and Arrow do without the interpreter's lock."""
-    if threads <= 1:
+    """Like `map`, on so many further threads. For work that NumPy and Arrow do without Python's lock."""
+    if not threads:
         yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order((pool.submit(function, item) for item in items), threads)
+        yield from _in_order((pool.submit(function, item) for item in items), ITEMS_AHEAD + threads)
 
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) -> Iterator[R]:
@@ -61,15 +63,15 @@ def in_parallel(function: Callable[[T], R], items: Sequence[T], processes: int) 
             workers.append(worker)
             idle.put(ours)
         asked = (callers.submit(_ask, idle, number, workers) for number in range(len(items)))
-        yield from _in_order(asked, processes)
+        yield from _in_order(asked, RESULTS_AHEAD * processes)
 
 
-def _in_order(submitted: Iterator[Future[R]], workers: int) -> Iterator[R]:
+def _in_order(submitted: Iterator[Future[R]], ahead: int) -> Iterator[R]:
     """Submits only a few ahead, so that memory stays flat."""
     running: deque[Future[R]] = deque()
     for future in submitted:
         running.append(future)
-        if len(running) > RESULTS_AHEAD * workers:
+        if len(running) > ahead:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()

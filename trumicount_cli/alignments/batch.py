@@ -50,6 +50,7 @@ class Batch:
         if (self._last - self._first < Field.QUAL).any():
             raise MalformedError("a record holds a line break")
         self._kept: Ints = np.arange(len(self._first))
+        self._found: dict[str, Ints] = {}
         self.flags = self.integers(Field.FLAG)
         self.dropped: Counter[str] = Counter()
 
@@ -99,7 +100,7 @@ class Batch:
         """For a tag that two programs write: its last copy that has the type Z."""
         copies = self._copies(name)
         copies = copies[self._types(self._tags.field[copies]) == ord("Z")]
-        return self._values(self._by_record(copies)).cast(pa.string())
+        return self._values(self._by_record(copies)[self._kept]).cast(pa.string())
 
     def tag_integers(self, name: str, missing: int) -> Ints:
         fields = self._find(name)
@@ -116,21 +117,22 @@ class Batch:
         starts = self._ends.take(field - 1) + 1
         if (self._ends.take(field) - starts < TAG_PREFIX).any():
             raise MalformedError("a record holds a tab or another control character")
-        return _Tags(
-            record, field, self._bytes.take(starts).astype(np.uint16) << 8 | self._bytes.take(starts + 1)
-        )
+        pairs = np.ndarray(max(len(self._text) - 1, 0), "<u2", self._text, strides=(1,))
+        return _Tags(record, field, pairs[starts])
 
     def _copies(self, name: str) -> Ints:
-        return np.flatnonzero(self._tags.name == int.from_bytes(name.encode()))
+        return np.flatnonzero(self._tags.name == int.from_bytes(name.encode(), "little"))
 
     def _find(self, name: str) -> Ints:
-        return self._by_record(self._copies(name)[::-1])
+        if name not in self._found:
+            self._found[name] = self._by_record(self._copies(name)[::-1])
+        return self._found[name][self._kept]
 
     def _by_record(self, tags: Ints) -> Ints:
-        """For each kept record, the field of the last of these tags that is its own; 0 if none is."""
+        """For each record, the field of the last of these tags that is its own; 0 if none is."""
         fields = np.zeros(len(self._first), np.int64)
         fields[self._tags.record[tags]] = self._tags.field[tags]
-        return fields[self._kept]
+        return fields
 
     def _types(self, fields: Ints) -> Ints:
         return self._bytes.take(self._ends.take(fields - 1) + len("\tXT:"), mode="clip")

@@ -23,9 +23,9 @@ from trumicount_cli.alignments import htslib
 from trumicount_cli.errors import DataError, TrumiError, WorkerDiedError
 from trumicount_cli.source import Source
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 21
 # Enough to keep htslib busy while the blocks before are tallied.
-BLOCKS_AHEAD = 8
+BLOCKS_AHEAD = 16
 PIPE_BYTES = 1 << 20
 # Over ten times the longest reads, with their qualities and base modifications.
 MAX_RECORD_BYTES = 1 << 27
@@ -119,7 +119,7 @@ class _Feed:
     def _copy(self, source: Source, inlet: IO[bytes]) -> None:
         with suppress(BrokenPipeError), inlet:
             try:
-                inlet.writelines(source.chunks(PIPE_BYTES))
+                inlet.writelines(source.chunks(PIPE_BYTES // 2))
             except BrokenPipeError:
                 raise  # htslib has stopped, and says why.
             except Exception as error:

@@ -133,7 +133,8 @@ class Scan:
             return _Cut(pa.table(columns(batch)), records, batch.dropped)
 
         held, start = [], ledger.records
-        for block in in_threads(cut, blocks, self._options.threads - 1):  # htslib has the other.
+        # htslib and this thread keep two processors busy.
+        for block in in_threads(cut, blocks, max(self._options.threads - 2, 0)):
             ledger.read(block.records)
             ledger.dropped += block.dropped
             held.append(block.columns)

@@ -79,7 +79,7 @@ common = together(
         type=click.IntRange(0, 1024),
         default=1,
         metavar="N",
-        help="Processes, for alignments or several libraries; 0 means all that the job has.  [default: 1]",
+        help="Processors, for alignments or several libraries; 0 means all that the job has.  [default: 1]",
     ),
     click.option("--quiet", "-q", is_flag=True, help="Print only warnings and errors."),
 )

@@ -13,14 +13,12 @@ from trumicount_cli.alignments.scan import scan_alignments
 from trumicount_cli.counting import Counted, CountOptions, Ledger
 from trumicount_cli.errors import OptionError
 from trumicount_cli.local.mates import pair_certain, pair_rest, read_columns
-from trumicount_cli.local.positions import count_fragments
+from trumicount_cli.local.positions import KEYS, count_fragments, spell_positions
 from trumicount_cli.pile import Pile
 from trumicount_cli.source import Kind, PathLike, open_source
-from trumicount_cli.tables import sort_rows
 
 log = logging.getLogger(__name__)
 
-KEYS = ["gene", "position"]
 MIN_WAITING_READS = 1 << 16
 MIN_FRAGMENTS_TO_JUDGE = 100
 MIN_SHARE_OF_COPIES = 0.001
@@ -44,13 +42,13 @@ def count_local(path: PathLike, options: CountOptions | None = None) -> Counted:
             gene_tags = scan.gene_tags()
             log.info("%s: genes from %s", source.name, " or ".join(gene_tags) or "contigs")
             reads = scan.tables(partial(read_columns, scan=scan, gene_tags=gene_tags), ledger)
-            pile = Pile(KEYS, ["count"])
-            for counts in _fragments(reads, pa.array(scan.header.contigs, pa.string()), ledger):
+            pile, contigs = Pile(KEYS, ["count"]), pa.array(scan.header.contigs, pa.string())
+            for counts in _fragments(reads, contigs, ledger):
                 pile.add(counts)
     if not pile:
         raise source.error(f"no fragment is left of {ledger.describe()}; check the tags and options")
 
-    table = sort_rows(pile.take(), KEYS)
+    table = spell_positions(pile.take(), contigs)
     fragments = int(table["count"].sum())
     log.info("%s fragments at %s positions from %s", f"{fragments:,}", f"{len(table):,}", ledger.describe())
     if sign := _sign_of_deduplication(scan.header.provenance, fragments, len(table)):

@@ -36,6 +36,7 @@ def read_columns(batch: Batch, scan: Scan, gene_tags: tuple[str, ...]) -> Column
     batch.drop(batch.flagged(NOT_PRIMARY), "secondary alignment")
     cigars = Cigars(batch)
     start, end = cigars.extents()
+    qualities = batch.integers(Field.MAPQ) if scan.mapping_quality else np.zeros(len(batch), int)
     return {
         "name": batch.texts(Field.QNAME) if batch.flagged(PAIRED).any() else pa.repeat("", len(batch)),
         "flag": batch.flags.astype(np.uint16),
@@ -46,7 +47,7 @@ def read_columns(batch: Batch, scan: Scan, gene_tags: tuple[str, ...]) -> Column
         "start": start,
         "end": end,
         "introns": cigars.introns(),
-        "confident": batch.integers(Field.MAPQ) >= scan.mapping_quality,
+        "confident": qualities >= scan.mapping_quality,
     } | ({"gene": scan.protocol.genes(batch, gene_tags)} if gene_tags else {})
 
 

@@ -11,14 +11,15 @@ from trumicount_cli.alignments.batch import PAIRED, REVERSE, SECOND_MATE
 from trumicount_cli.alignments.gene_tags import UNASSIGNED
 from trumicount_cli.counting import Ledger
 from trumicount_cli.local.mates import Pairs, has_mapped_mate
-from trumicount_cli.tables import Ints, run_starts, tally
+from trumicount_cli.tables import Ints, run_starts, sorted_names
 
+KEYS = ["gene", "contig", "reverse", "start", "end", "rest"]
 SEVERAL, NONE = -1, -2
 REASONS = {"several genes": SEVERAL, "no gene": NONE}
 
 
 def count_fragments(reads: Any, pairs: Pairs, contigs: Any, ledger: Ledger) -> pd.DataFrame:
-    """`gene position count`. The fragments' other records are booked as dropped."""
+    """The columns in `KEYS`, and `count`. The fragments' other records are booked as dropped."""
     first, second = pairs
     ledger.dropped["second mate"] += int(np.count_nonzero(first != second))
     genes, names = _genes(reads, pairs, contigs)
@@ -27,14 +28,18 @@ def count_fragments(reads: Any, pairs: Pairs, contigs: Any, ledger: Ledger) -> p
     unwanted |= {reason: genes == code for reason, code in REASONS.items()}
     kept = ledger.sift(np.ones(len(genes), int), unwanted)
 
-    places = _places(reads, Pairs(first[kept], second[kept]), contigs)
-    # Copies are tallied first, since making text costs more.
-    places = tally(places.assign(gene=genes[kept], count=1), ["gene", *places.columns], ["count"])
-    used, codes = np.unique(places["gene"], return_inverse=True)
+    used, codes = np.unique(genes[kept], return_inverse=True)
     gene = pd.Categorical.from_codes(codes, pd.Index(names.take(used).to_pandas(), dtype="str"))
-    return pd.DataFrame(
-        {"gene": gene, "position": _text(places, contigs).to_pandas(), "count": places["count"]}
-    )
+    return _places(reads, Pairs(first[kept], second[kept]), contigs).assign(gene=gene, count=1)
+
+
+def spell_positions(counts: pd.DataFrame, contigs: Any) -> pd.DataFrame:
+    """`gene position count`, sorted. This comes after the tally, since text costs more than numbers."""
+    genes, positions = sorted_names(counts["gene"]), _text(counts, contigs)
+    keys = pa.table({"gene": genes.codes, "position": positions})
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
+    table = {"gene": genes, "position": positions.to_pandas(), "count": counts["count"].to_numpy()}
+    return pd.DataFrame(table, copy=False).take(order).reset_index(drop=True)
 
 
 def _genes(reads: Any, pairs: Pairs, contigs: Any) -> tuple[Ints, Any]:

@@ -126,7 +126,11 @@ class Delimited:
 
         count = table.num_rows + len(skipped)
         lines = line + np.delete(np.arange(count), [row.number - 1 for row in skipped])
-        fields = {at: pc.ascii_trim_whitespace(table[str(at)].combine_chunks()) for at in wanted}
+        fields = {at: table[str(at)].combine_chunks() for at in wanted}
+        if (
+            layout.separator != "\t" or b" " in text or b'"' in text
+        ):  # Most large tables have nothing to trim.
+            fields = {at: pc.ascii_trim_whitespace(field) for at, field in fields.items()}
         if (noise := self._noise(fields)).any():
             fields, lines = {at: field.filter(~noise) for at, field in fields.items()}, lines[~noise]
         for field in () if is_utf8 else fields.values():
