@@ -189,6 +189,20 @@ def test_a_refusal_does_not_wait_for_the_end_of_a_pipe():
     assert (status, "truncated or damaged" in message) == (1, True)
 
 
+def test_a_refusal_does_not_wait_for_the_end_of_a_named_pipe():
+    outlet, inlet = os.pipe()
+    lines = (read(f"r{n}", UG=n, XT="Gene") + "\n" for n in range(30_000))
+    with (
+        os.fdopen(inlet, "wb") as pipe,
+        started("umicount /dev/stdin --gene-tag XT --cell-tag ZZ", stdin=outlet) as process,
+    ):
+        os.close(outlet)
+        with suppress(BrokenPipeError):
+            os.write(pipe.fileno(), ("@SQ\tSN:chr1\tLN:1000\n" + "".join(lines)).encode())
+        status, message = outcome(process)
+    assert (status, "no tag ZZ" in message) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("command", "name"),
     [

@@ -109,8 +109,9 @@ def open_source(path: PathLike) -> Iterator[Source]:
     file = Path(path)
     if file.is_dir():
         raise DataError(f"{os.fspath(path)}: this is a folder; give a file")
-    with file.open("rb") as stream:
-        yield Source(os.fspath(path), stream, file if file.is_file() else None)
+    # Closing a buffer would wait for any thread that still reads it, and a named pipe may never go on.
+    with file.open("rb", buffering=0) as raw:
+        yield Source(os.fspath(path), io.BufferedReader(raw), file if file.is_file() else None)
 
 
 def _kind(start: bytes) -> Kind:
