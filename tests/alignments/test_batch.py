@@ -104,6 +104,23 @@ def test_malformed_records(trumi, tmp_path, change):
     assert "a.bam: truncated or damaged" in trumi("umicount", path).error()
 
 
+def pad_header(data):
+    length = int.from_bytes(data[4:8], "little")
+    return (
+        data[:4] + (length + 3).to_bytes(4, "little") + data[8 : 8 + length] + bytes(3) + data[8 + length :]
+    )
+
+
+@pytest.mark.parametrize(
+    "change", [pad_header, lambda data: data.replace(b"first", b"@irst")], ids=["padding", "name with @"]
+)
+def test_where_the_header_ends(trumi, tmp_path, change):
+    reads = [read(name, UG=1, XT="Gene") for name in ("first", "second")]
+    path = write_bam(tmp_path / "a.bam", reads, sort=False)
+    recompress(path, change)
+    assert trumi("umicount", path).out == b"gene\treads\tumis\nGene\t2\t1\n"
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_one_changed_byte_far_into_the_file(trumi, tmp_path, threads):
     path = write_bam(

@@ -31,6 +31,8 @@ PIPE_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 27
 # Everything but the bases and their qualities, so that CRAM needs no reference.
 CRAM_FIELDS = "required_fields=0x9ff"
+# A read's name in a BAM may begin with @ too, but its flag follows.
+HEADER_LINE = re.compile(rb"@CO\t|@(?![^\t]*\t\d+\t)")
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 CRAM3_END = bytes.fromhex("454f4600000000010005bdd94f0001000606010001000100ee63014b")
 
@@ -45,16 +47,20 @@ class Decoder:
         self._feed = _Feed(source, child.stdin) if child.stdin else None
         self._reader = ThreadPoolExecutor(1)
         self._ended = False
+        self._first_record = b""
+        """Read to find the end of the header, and not yet handed on."""
 
     def header(self) -> str:
         lines = []
-        while self._text.peek(1).startswith(b"@"):
-            lines.append(self._rest_of_line())
+        # A BAM may pad its header with zeros, and htslib prints them.
+        while HEADER_LINE.match(line := self._rest_of_line().lstrip(b"\0")):
+            lines.append(line)
+        self._first_record = line
         return b"".join(lines).decode(errors="replace")
 
     def records(self, count: int) -> bytes:
         """So many records, or all that are left."""
-        return b"".join(self._rest_of_line() for _ in range(count))
+        return b"".join(self._take_first_record() or self._rest_of_line() for _ in range(count))
 
     def blocks(self) -> Iterator[bytes]:
         coming = deque(self._reader.submit(self._block) for _ in range(BLOCKS_AHEAD))
@@ -70,7 +76,11 @@ class Decoder:
         self._messages.close()
 
     def _block(self) -> bytes:
-        return self._text.read(BLOCK_BYTES) + self._rest_of_line()
+        return self._take_first_record() + self._text.read(BLOCK_BYTES) + self._rest_of_line()
+
+    def _take_first_record(self) -> bytes:
+        record, self._first_record = self._first_record, b""
+        return record
 
     def _rest_of_line(self) -> bytes:
         line = self._text.readline(MAX_RECORD_BYTES)
