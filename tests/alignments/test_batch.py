@@ -1,6 +1,7 @@
 """Columns cut from htslib's text, with pysam's records as their oracle."""
 
 import gzip
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -130,3 +131,8 @@ def test_one_changed_byte_far_into_the_file(trumi, tmp_path, threads):
     content[len(content) * 3 // 4] ^= 0x10
     path.write_bytes(content)
     assert "damaged" in trumi("umicount", path, "--threads", threads).error()
+
+
+def test_a_path_object_among_the_places_to_import_from(trumi, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path, tmp_path])
+    assert trumi("umicount", write_bam(tmp_path / "a.bam", [read("r", UG=1, XT="Gene")])).status == 0

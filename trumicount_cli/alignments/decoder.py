@@ -167,7 +167,7 @@ def _start(arguments: list[str], stdin: int) -> Popen[bytes]:
                 stdout=PIPE,
                 stderr=PIPE,
                 pass_fds=[theirs],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, filter(None, sys.path)))},
             )
         finally:
             os.close(theirs)
