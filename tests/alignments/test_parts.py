@@ -1,5 +1,6 @@
 """`umicount --part`: the parts add up to the bytes of one process."""
 
+import time
 from pathlib import Path
 
 import pysam
@@ -61,6 +62,18 @@ def test_what_has_no_index_is_all_in_the_first_part(trumi):
     for path, records in [("a.bam", 24), ("a.tsv", 5)]:
         assert count_in_parts(trumi, path, 2) == (trumi("umicount", path).out, [records, 0])
     assert trumi("umicount", "-", "--part", "2/2", stdin=Path("a.bam").read_bytes()).table.empty
+
+
+def test_the_parts_of_a_transcriptome(trumi):
+    names = [".", "HLA-A*01:01", *(f"t{n}" for n in range(40_000))]
+    header = pysam.AlignmentHeader.from_references(names, [1000] * len(names))
+    with pysam.AlignmentFile("a.bam", "wb", header=header) as bam:
+        for name in names:
+            bam.write(pysam.AlignedSegment.fromstring(read("r", contig=name, UG=1, XT="Gene"), header))
+    pysam.index("a.bam")
+    start = time.monotonic()
+    assert count_in_parts(trumi, "a.bam", 2) == (trumi("umicount", "a.bam").out, [20_001, 20_001])
+    assert time.monotonic() - start < 60
 
 
 def test_a_stale_index_loses_no_reads_silently(trumi):

@@ -146,7 +146,8 @@ def decode(
     if regions or source.content.startswith(b"CRAM"):  # Otherwise it has nothing to decompress.
         arguments += ["--threads", str(threads - 1)]
     if regions and source.path:
-        child = _start([*arguments, "--use-index", "--", str(source.path.absolute()), *regions], DEVNULL)
+        # Not --use-index, whose one iterator over all regions takes minutes on a transcriptome.
+        child = _start([*arguments, "--", str(source.path.absolute()), *regions], DEVNULL)
     else:
         child = _start([*arguments, "-"], PIPE)
     return closing(Decoder(source, child))

@@ -46,7 +46,8 @@ class Index:
         sizes = self.records if counted else np.ones(len(self.contigs), np.int64)
         owners = (np.cumsum(sizes) - sizes / 2) * parts // max(sizes.sum(), 1) + 1
         own = np.flatnonzero(np.minimum(owners, parts) == number)
-        # Braces keep a colon in a name from being taken for a range.
-        regions = [f"{{{name}}}" if ":" in name else name for name in (self.contigs[at] for at in own)]
+        # Braces keep a colon from being taken for a range, and a lone dot for the whole file.
+        names = (self.contigs[at] for at in own)
+        regions = [f"{{{name}}}" if ":" in name or name == "." else name for name in names]
         records = int(self.records[own].sum()) + self.unplaced * last
         return Part(regions + ["*"] * last, records if counted else None)
