@@ -1,5 +1,7 @@
 """`umicount --part`: the parts add up to the bytes of one process."""
 
+import os
+import sys
 import time
 from pathlib import Path
 
@@ -74,6 +76,15 @@ def test_the_parts_of_a_transcriptome(trumi):
     start = time.monotonic()
     assert count_in_parts(trumi, "a.bam", 2) == (trumi("umicount", "a.bam").out, [20_001, 20_001])
     assert time.monotonic() - start < 60
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8(trumi):
+    write_bam("a.bam", molecules("chr1", 3, GE="A") + molecules("chr2", 3, GE="B"))
+    expected, name = trumi("umicount", "a.bam", "--part", "1/2").out, os.fsdecode(b"\xe9.bam")
+    Path("a.bam").replace(name)
+    Path("a.bam.bai").replace(f"{name}.bai")
+    assert trumi("umicount", name, "--part", "1/2", "--quiet").out == expected
 
 
 def test_a_stale_index_loses_no_reads_silently(trumi):

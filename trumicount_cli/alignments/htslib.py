@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import tempfile
+from typing import Any
 
 REFUSED = 65
 """The exit status when htslib does not accept the input."""
@@ -18,7 +19,8 @@ def main() -> None:
     import pysam
 
     with os.fdopen(int(sys.argv[1])) as request:
-        arguments = json.load(request)
+        # As bytes, since pysam cannot encode a file name that is not UTF-8.
+        arguments: Any = map(os.fsencode, json.load(request))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # So that it ends with its parent.
     # The messages are read only at the end, and must not hold up the work until then.
     os.set_blocking(sys.stderr.fileno(), False)
