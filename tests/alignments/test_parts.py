@@ -58,6 +58,18 @@ def test_a_part_without_umis_is_a_header(trumi, suffix):
     assert "no UMI is left" in trumi("umicount", f"2.{suffix}", f"3.{suffix}").error()
 
 
+def test_an_unmapped_record_with_a_contig_but_no_position(trumi):
+    nowhere = [read("u", start=-1, flag=4, cigar="*")]
+    write_bam("a.bam", molecules("chr1", 3, GE="A") + molecules("chr2", 3, GE="B"))
+    with pysam.AlignmentFile("a.bam") as file, pysam.AlignmentFile("b.bam", "wb", template=file) as out:
+        first = pysam.AlignedSegment.fromstring(nowhere[0], file.header)
+        first.reference_id = 0
+        for record in [first, *file]:
+            out.write(record)
+    pysam.index("b.bam")
+    assert count_in_parts(trumi, "b.bam", 2) == (trumi("umicount", "b.bam").out, [13, 12])
+
+
 def test_what_has_no_index_is_all_in_the_first_part(trumi):
     write_bam("a.bam", molecules("chr1", 3, GE="A") + molecules("chr2", 3, GE="B"), sort=False)
     Path("a.tsv").write_text(grouped(("A", "ACGT", 5)))

@@ -15,12 +15,14 @@ class Part:
     """As htslib spells them."""
     records: int | None
     """As many as the index promises, if it counts them."""
+    mapped: int
 
 
 @dataclass(frozen=True)
 class Index:
     contigs: tuple[str, ...]
     records: Ints
+    mapped: Ints
     """On each contig."""
     unplaced: int
 
@@ -35,8 +37,9 @@ class Index:
             with pysam.AlignmentFile(str(source.path.absolute()), check_sq=False) as file:
                 if not file.has_index():
                     return None
-                records = [contig.total for contig in file.get_index_statistics()]
-                return cls(file.references, np.array(records, np.int64), file.nocoordinate)
+                counts = [(contig.total, contig.mapped) for contig in file.get_index_statistics()]
+                records, mapped = np.array(counts, np.int64).reshape(-1, 2).T
+                return cls(file.references, records, mapped, file.nocoordinate)
         except (OSError, ValueError) as error:
             raise damaged(source, error) from error
 
@@ -50,4 +53,4 @@ class Index:
         names = (self.contigs[at] for at in own)
         regions = [f"{{{name}}}" if ":" in name or name == "." else name for name in names]
         records = int(self.records[own].sum()) + self.unplaced * last
-        return Part(regions + ["*"] * last, records if counted else None)
+        return Part(regions + ["*"] * last, records if counted else None, int(self.mapped[own].sum()))

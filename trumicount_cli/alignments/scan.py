@@ -111,7 +111,8 @@ class Scan:
     def _tables_of_part(
         self, index: Index, columns: Callable[[Batch], Columns], ledger: Ledger
     ) -> Iterator[Any]:
-        part, before = index.part(*self._options.part), ledger.records
+        part = index.part(*self._options.part)
+        before, unmapped_before = ledger.records, ledger.dropped["unmapped"]
         if not part.regions:
             return
         stale = "it is damaged, or its index is stale ({}); run `samtools index` again"
@@ -121,8 +122,14 @@ class Scan:
                 yield from self._tables(decoder.blocks(), columns, ledger)
             except DataError as error:
                 raise self.source.error(stale.format("htslib cannot read the part")) from error
-        if part.records not in (None, found := ledger.records - before):
+        if part.records is None:
+            return
+        found, unmapped = ledger.records - before, ledger.dropped["unmapped"] - unmapped_before
+        if found > part.records or found - unmapped != part.mapped:
             raise self.source.error(stale.format(f"the part has {found:,} records, not {part.records:,}"))
+        # An unmapped record may have a contig but no position, and is then in no region.
+        ledger.read(part.records - found)
+        ledger.dropped["unmapped"] += part.records - found
 
     def _tables(
         self, blocks: Iterator[bytes], columns: Callable[[Batch], Columns], ledger: Ledger
