@@ -129,7 +129,7 @@ class Batch:
         return self._found[name][self._kept]
 
     def _by_record(self, tags: Ints) -> Ints:
-        """For each record, the field of the last of these tags that is its own; 0, which no tag has, if none is."""
+        """For each record, the field of the last of these tags that it has. Else 0, which is no tag's."""
         fields = np.zeros(len(self._first), np.int64)
         fields[self._tags.record[tags]] = self._tags.field[tags]
         return fields
