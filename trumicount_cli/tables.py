@@ -22,6 +22,15 @@ Mask = NDArray[np.bool_]
 KEYS = ("cell", "gene")
 HIDDEN = "umis.hidden"
 """An optional column: the molecules that short UMIs are expected to hide behind a row's UMIs."""
+WITNESSES = {
+    "phantoms.near": "a similar UMI in their gene",
+    "phantoms.gene": "their UMI in another gene",
+    "phantoms.cell": "their UMI in another cell",
+}
+"""Optional columns: the expected phantoms among a row's UMIs, by where their parent was found.
+
+No UMI is in two. A column is absent where that witness could not tell.
+"""
 MAX_READS_PER_UMI = 1_000_000_000
 MAX_GENES_TIMES_SAMPLES = 100_000_000
 
