@@ -11,7 +11,8 @@ from trumicount_cli.counting import CountOptions
 from trumicount_cli.estimate.fit import fit_libraries
 from trumicount_cli.molecules.library import count_umis
 from trumicount_cli.simulate.design import Design
-from trumicount_cli.simulate.library import simulate, spell
+from trumicount_cli.simulate.labels import spell
+from trumicount_cli.simulate.library import simulate
 from trumicount_cli.tables import HIDDEN
 
 # Molecules per label, in the genes of each size.

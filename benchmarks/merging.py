@@ -10,7 +10,7 @@ import pysam
 from benchmarks.reading import make_inputs
 from benchmarks.setting import Setting
 from benchmarks.timing import race, run, tool
-from trumicount_cli.simulate.library import spell
+from trumicount_cli.simulate.labels import spell
 
 CROWD = 1_000_000
 

@@ -15,7 +15,7 @@ from isal import isal_zlib
 
 from trumicount_cli import api
 from trumicount_cli.alignments.decoder import BGZF_END
-from trumicount_cli.simulate.library import spell
+from trumicount_cli.simulate.labels import spell
 
 BLOCK_BYTES = 60_000
 

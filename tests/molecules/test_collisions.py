@@ -8,7 +8,7 @@ import pytest
 
 from tests.reads import group, read, write_bam
 from trumicount_cli.molecules.library import read_library
-from trumicount_cli.simulate.library import spell
+from trumicount_cli.simulate.labels import spell
 
 
 def write_umis(molecules, bases=5, *, name="umis.tsv", gene="A"):

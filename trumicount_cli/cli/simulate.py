@@ -26,8 +26,8 @@ Example:
 @click.option(
     "--format",
     "form",
-    type=options.choice("grouped", "bam", "reads"),
-    help="A grouped table, a BAM before grouping, or a read-count table.  "
+    type=options.choice("grouped", "bam", "molecules", "reads"),
+    help="A grouped table, a BAM before grouping, a table of unmerged UMIs, or a read-count table.  "
     "[default: bam for FILE.bam, else grouped]",
 )
 @click.option("--truth", metavar="FILE", help="Write each gene's molecules, efficiency and depth.")
@@ -46,15 +46,22 @@ Example:
 @_design("copies", click.IntRange(1, 100), "Starting copies of a molecule.")
 @_design("cycles", click.IntRange(1, 40), "PCR cycles.")
 @_design("poor-genes", SHARE, "Share of genes that amplify badly.")
-@_design("phantom-rate", SHARE, "Phantom UMIs per read.")
+@_design("late-starters", SHARE, "Share of molecules that are first copied 1 to 7 cycles late.")
+@_design("isoforms", SHARE, "Share of molecules with a fifth of the depth.")
+@_design("linear-shape", options.Number(0.01, 1000), "Gamma families of this shape, in place of PCR.")
+@_design("phantom-rate", SHARE, "Phantoms with random UMIs, per read.")
 @_design("phantom-spread", SPREAD, "Standard deviation of the log phantom rate between genes.")
 @_design("phantom-kind", options.choice("errors", "chimeras"), "Reading errors, or chimeras of late cycles.")
+@_design("chimera-rate", SHARE, "Chimeras born per read, with a molecule's cell and UMI in another gene.")
+@_design("swap-rate", SHARE, "Share of reads that get another cell's barcode.")
+@_design("optical-rate", options.Number(0, 0.9), "Share of reads that are copies made on the flow cell.")
 @_design("cells", click.IntRange(0, 10**7), "Number of cells.")
 @_design("cell-size", click.IntRange(1), "Molecules per cell.")
 @_design("cell-spread", SPREAD, "Standard deviation of log depth between cells.")
 @click.option("--strands", is_flag=True, help="Paired reads with strand UMIs, joined by '-'.")
 @_design("umi-length", click.IntRange(2, 30), "Bases in a UMI.")
 @_design("umi-error-rate", SHARE, "Share of reads with a wrong base in the UMI.")
+@_design("umi-double-error-rate", SHARE, "Share of reads with two wrong bases in the UMI.")
 @_design("position-spread", SPREAD, "Standard deviation of log depth between a gene's positions.")
 @options.common
 def simulate(
@@ -69,8 +76,9 @@ def simulate(
 ) -> None:
     """Make a library with a known answer, by running PCR cycle by cycle."""
     from trumicount_cli.cli.run import Run
+    from trumicount_cli.simulate.genome import contigs
     from trumicount_cli.simulate.library import simulate
-    from trumicount_cli.simulate.reads import contigs, reads_by_contig
+    from trumicount_cli.simulate.reads import reads_by_contig
     from trumicount_cli.writers.simulated import write_bam, write_grouped
 
     design = Design(**settings)
@@ -87,9 +95,11 @@ def simulate(
         run.write_summary(totals | {"umis": len(library.umis)})
         if form == "reads":
             run.write_table(library.read_counts(), output)
+        elif form == "molecules":
+            run.write_table(library.molecules(), output)
         elif form == "bam":
             with run.draft(output) as path:
-                write_bam(reads_by_contig(library, design), contigs(design), path)
+                write_bam(reads_by_contig(library), contigs(design), path)
         else:
             with run.open(output) as stream:
-                write_grouped(reads_by_contig(library, design), stream)
+                write_grouped(reads_by_contig(library), stream)

@@ -1,7 +1,26 @@
 """What a simulated library looks like."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import IntEnum
+from typing import TYPE_CHECKING, Literal
+
+from trumicount_cli.errors import OptionError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+MAX_MOLECULES = 200_000_000
+
+
+class Stream(IntEnum):
+    """Each has its own random numbers, so that adding an artefact leaves the rest of a library as it was."""
+
+    MOLECULES = 1
+    LABELS = 3
+    CHIMERAS = 4
+    SWAPS = 5
+    OPTICAL = 6
+    FLOW_CELL = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +43,25 @@ class Design:
     cycles: int = 20
     poor_genes: float = 0.0
     """Share of genes that amplify badly: a third of the efficiency and a fifth of the depth."""
+    late_starters: float = 0.0
+    """Share of molecules that are first copied 1 to 7 cycles late. `depth` is that of the others."""
+    isoforms: float = 0.0
+    """Share of molecules with a fifth of the depth. `depth` is that of the others."""
+    linear_shape: float | None = None
+    """Families are gamma with this shape, as after linear amplification, in place of PCR."""
 
     phantom_rate: float = 0.02
     """Phantom UMIs per read; for chimeras, chimeric reads per read."""
     phantom_spread: float = 0.0
     """Standard deviation of the log phantom rate between genes."""
     phantom_kind: Literal["errors", "chimeras"] = "errors"
+    """These phantoms have random UMIs. Those below keep part of a parent's label."""
+    chimera_rate: float = 0.0
+    """Chimeras born per read, with one molecule's cell and UMI and another's gene. Many are never read."""
+    swap_rate: float = 0.0
+    """Share of reads that get another cell's barcode."""
+    optical_rate: float = 0.0
+    """Share of reads that are copies of a neighbour on the flow cell."""
 
     cells: int = 0
     cell_size: int = 4000
@@ -42,6 +74,8 @@ class Design:
     umi_length: int = 12
     umi_error_rate: float = 0.0
     """Share of reads whose UMI has one wrong base."""
+    umi_double_error_rate: float = 0.0
+    """Share of reads whose UMI has two."""
     position_spread: float = 0.0
     """Standard deviation of log depth between the positions of a gene, alike in every replicate."""
 
@@ -50,3 +84,17 @@ class Design:
     """From 1 up, a technical replicate: the seed's genes, with molecules drawn afresh."""
     changed: float = 0.0
     """Share of genes whose abundance is doubled or halved."""
+
+    def __post_init__(self) -> None:
+        if self.linear_shape and self.late_starters:
+            raise OptionError("--linear-shape has no cycles for --late-starters to miss; give one")
+        if self.swap_rate and self.cells < 2:
+            raise OptionError("--swap-rate moves reads between cells; give --cells 2 or more")
+        if self.umi_error_rate + self.umi_double_error_rate > 1:
+            raise OptionError("--umi-error-rate and --umi-double-error-rate add up to more than all reads")
+
+    def random(self, stream: Stream) -> "Generator":
+        """Random numbers that differ between replicates."""
+        from numpy.random import default_rng  # `--help` reads the defaults, and must not wait for NumPy.
+
+        return default_rng([self.seed, stream, self.replicate])

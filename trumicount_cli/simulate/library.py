@@ -7,52 +7,101 @@ import pandas as pd
 from numpy.random import Generator
 
 from trumicount_cli.errors import OptionError
-from trumicount_cli.simulate.design import Design
+from trumicount_cli.simulate import phantoms
+from trumicount_cli.simulate.design import MAX_MOLECULES, Design, Stream
+from trumicount_cli.simulate.genome import POSITIONS
+from trumicount_cli.simulate.labels import labelled_reads, spell, spell_umis
+from trumicount_cli.simulate.pcr import true_families
 from trumicount_cli.tables import Floats, Ints, keys_of, sort_rows, tally
 
 USUAL_WEIGHTS = {Design.sizes: (0.3, 0.25, 0.2, 0.13, 0.08, 0.04)}
-POSITIONS = 2000
-MAX_MOLECULES = 200_000_000
-CHIMERA_CYCLES = range(4, 11)
-ERROR_READS = 0.8  # An erroneous UMI has a geometric number of reads with this parameter.
+ISOFORM_DEPTH = 1 / 5
+KINDS = pd.CategoricalDtype(["true", "phantom", "chimera", "swap"])
 
 
 @dataclass(frozen=True)
 class Library:
     umis: pd.DataFrame
-    """A row per sequenced UMI: `[cell] gene position minus molecule reads`. Strands share `molecule`."""
+    """A row per sequenced UMI, without its misread variants: `[cell] gene position minus molecule reads`.
+
+    Strands share `molecule`. `kind` is one of `KINDS`, `label` is the molecule whose UMI the row carries,
+    and `optical` counts those of its reads that are copies from the flow cell.
+    """
     truth: pd.DataFrame
     """`[cell] gene molecules efficiency depth`."""
+    design: Design
 
     def read_counts(self) -> pd.DataFrame:
+        """`[cell] gene reads umis`, as after a perfect merge of misread UMIs."""
         keys = [*keys_of(self.umis), "reads"]
         return sort_rows(tally(self.umis[keys].assign(umis=1), keys, ["umis"]), keys)
+
+    def molecules(self) -> pd.DataFrame:
+        """A row per raw, unmerged label: `[cell] gene umi reads`. Strands add both mates' ends."""
+        keys, places, parts = keys_of(self.umis), ["position", "position2"] * self.design.strands, []
+        for reads in labelled_reads(self.umis, self.design):
+            rows = tally(reads.assign(reads=1), [*keys, *places, "read_code"], ["reads"])
+            parts.append(rows.assign(umi=spell_umis(rows, "read_code", self.design)))
+        return sort_rows(pd.concat(parts)[[*keys, *places, "umi", "reads"]], keys)
 
 
 def simulate(design: Design) -> Library:
     """Draw a library. The same design gives the same library."""
-    genes = _genes(design)
-    rng = np.random.default_rng([design.seed, 1, design.replicate])
-    truth = _entries(design, genes, rng)
+    rng = design.random(Stream.MOLECULES)
+    truth = _entries(design, _genes(design), rng)
+    keys = truth[keys_of(truth)]
     entry: Ints = np.repeat(np.arange(len(truth)), truth["molecules"])
     position = rng.integers(POSITIONS, size=len(entry))
     efficiency = truth["efficiency"].to_numpy()[entry]
     depth = truth["depth"].to_numpy()[entry] * _position_bias(design, truth, entry, position)
+    if design.isoforms:
+        depth *= np.where(rng.random(len(entry)) < design.isoforms, ISOFORM_DEPTH, 1)
 
-    parts = []
+    parts, family, true_reads = [], np.zeros(len(entry)), np.zeros(len(truth))
     for minus in range(1 + design.strands):
-        reads = _sequence(design.copies, efficiency, depth / design.copies, design.cycles, rng)
-        molecule = np.arange(len(entry))
-        parts.append(_sequenced(entry=entry, position=position, minus=minus, molecule=molecule, reads=reads))
-    true_reads = sum(np.bincount(part["entry"], part["reads"], len(truth)) for part in parts)
-    entry, reads = _phantoms(design, truth, np.asarray(true_reads), rng)
-    molecule = truth["molecules"].sum() + np.arange(len(entry))
-    position = rng.integers(POSITIONS, size=len(entry))
-    parts.append(_sequenced(entry=entry, position=position, minus=0, molecule=molecule, reads=reads))
+        expected = true_families(design, efficiency, depth, rng)
+        reads = rng.poisson(expected)
+        family += expected
+        true_reads += np.bincount(entry, reads, len(truth))
+        label = np.arange(len(entry))
+        parts.append(
+            _sequenced(keys, entry, "true", position=position, minus=minus, label=label, reads=reads)
+        )
+    if design.chimera_rate:
+        molecules = keys.take(entry).assign(position=position, efficiency=efficiency, depth=depth)
+        parts.append(phantoms.chimeras(design, molecules, family, design.random(Stream.CHIMERAS)))
 
-    umis = pd.concat(parts, ignore_index=True)
-    keys = truth[keys_of(truth)].take(umis.pop("entry").to_numpy()).reset_index(drop=True)
-    return Library(keys.join(umis), truth.drop(columns="phantom_rate"))
+    count = len(entry)
+    entry, few = phantoms.unlabelled(design, truth, true_reads, rng)
+    position, label = rng.integers(POSITIONS, size=len(entry)), count + np.arange(len(entry))
+    parts.append(_sequenced(keys, entry, "phantom", position=position, minus=0, label=label, reads=few))
+    umis = _on_the_flow_cell(design, pd.concat(parts, ignore_index=True))
+    return Library(_numbered(umis, count), truth.drop(columns="phantom_rate"), design)
+
+
+def _sequenced(keys: pd.DataFrame, entry: Ints, kind: str, **columns: Ints | int) -> pd.DataFrame:
+    table = keys.take(entry).assign(**columns)
+    return table[table["reads"] > 0].assign(kind=kind)
+
+
+def _on_the_flow_cell(design: Design, umis: pd.DataFrame) -> pd.DataFrame:
+    """Swap barcodes and add optical copies, which befall phantoms too."""
+    if design.swap_rate:
+        umis = phantoms.with_swaps(design, umis, design.random(Stream.SWAPS))
+    if design.swap_rate or design.chimera_rate:
+        umis = phantoms.one_row_per_label(umis).reset_index(drop=True)
+    # A copy may be copied in turn, so each read gets a geometric number.
+    optical = design.random(Stream.OPTICAL).negative_binomial(umis["reads"], 1 - design.optical_rate)
+    return umis.assign(reads=umis["reads"] + optical, optical=optical)
+
+
+def _numbered(umis: pd.DataFrame, molecules: int) -> pd.DataFrame:
+    """Phantoms are numbered after all true molecules, read or not."""
+    kind = umis["kind"].astype(KINDS)
+    is_true = (kind == "true").to_numpy()
+    return umis.assign(
+        kind=kind, molecule=np.where(is_true, umis["label"], molecules + (~is_true).cumsum() - 1)
+    )
 
 
 def _genes(design: Design) -> pd.DataFrame:
@@ -105,46 +154,3 @@ def _position_bias(design: Design, truth: pd.DataFrame, entry: Ints, position: I
     spread = design.position_spread
     bias = np.random.default_rng([design.seed, 2]).lognormal(-(spread**2) / 2, spread, POSITIONS)
     return np.asarray(bias[(position + 7 * truth["gene"].cat.codes.to_numpy(int)[entry]) % POSITIONS])
-
-
-def _sequence(copies: int, efficiency: Floats, depth: Floats, cycles: int, rng: Generator) -> Ints:
-    """Run PCR from `copies` templates, then sample `depth` reads for each template on average."""
-    size = np.full(len(efficiency), copies)
-    for _ in range(cycles):
-        size += rng.binomial(size, efficiency)
-    return np.asarray(rng.poisson(depth * size / (1 + efficiency) ** cycles))
-
-
-def _phantoms(design: Design, truth: pd.DataFrame, true_reads: Floats, rng: Generator) -> tuple[Ints, Ints]:
-    """The entry and the reads of each phantom."""
-    expected = truth["phantom_rate"].to_numpy() * true_reads
-    if design.phantom_kind == "errors":
-        entry = _draw_entries(expected, rng)
-        return entry, rng.geometric(ERROR_READS, len(entry))
-
-    # Every template is as likely to give a chimera, so later cycles make more and smaller families.
-    efficiency, born, reads = truth["efficiency"].to_numpy(), [], []
-    for cycle in CHIMERA_CYCLES:
-        depth = truth["depth"].to_numpy() / design.copies / (1 + efficiency) ** cycle
-        entry = _draw_entries(expected / len(CHIMERA_CYCLES) / depth, rng)
-        born.append(entry)
-        reads.append(_sequence(1, efficiency[entry], depth[entry], max(design.cycles - cycle, 0), rng))
-    return np.concatenate(born), np.concatenate(reads)
-
-
-def _draw_entries(expected: Floats, rng: Generator) -> Ints:
-    """Each entry's number, a Poisson number of times."""
-    if expected.sum() > MAX_MOLECULES:
-        raise OptionError(f"that is more than {MAX_MOLECULES:,} phantoms; lower --phantom-rate")
-    return np.repeat(np.arange(len(expected)), rng.poisson(expected))
-
-
-def _sequenced(**columns: Ints | int) -> pd.DataFrame:
-    table = pd.DataFrame(columns)
-    return table[table["reads"] > 0]
-
-
-def spell(codes: Ints, length: int) -> "pd.Series[str]":
-    """Integers as DNA, two bits to a base."""
-    letters = np.frombuffer(b"ACGT", np.uint8)[(codes[:, None] >> 2 * np.arange(length)[::-1]) & 3]
-    return pd.Series(letters.view(f"S{length}").ravel().astype(str), dtype="str")
