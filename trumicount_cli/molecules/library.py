@@ -11,27 +11,34 @@ from trumicount_cli.errors import DataError, OptionError
 from trumicount_cli.molecules.collisions import stand_out
 from trumicount_cli.molecules.record import Molecules
 from trumicount_cli.molecules.sources import alignments, grouped, listed, molecule_info
-from trumicount_cli.molecules.tallying import SUMMED, read_counts
-from trumicount_cli.pile import Pile
+from trumicount_cli.molecules.tallying import SUMMED, Tally
+from trumicount_cli.molecules.witnesses.columns import describe, findings
 from trumicount_cli.readers.delimited import Delimited
 from trumicount_cli.readers.grouped import is_grouped
 from trumicount_cli.source import Kind, PathLike, Source, open_source
-from trumicount_cli.tables import HIDDEN, KEYS, Strands, keys_of, sort_rows
+from trumicount_cli.tables import CARRIED, HIDDEN, KEYS, WITNESSES, Strands, keys_of
 
 log = logging.getLogger(__name__)
 
 MAX_SINGLETONS = 0.99
 
 
-def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) -> Counted:
-    """Count the reads of each UMI in the parts of one library."""
+def count_umis(
+    inputs: Sequence[PathLike], options: CountOptions | None = None, *, unfinished: bool = False
+) -> Counted:
+    """Count the reads of each UMI in the parts of one library.
+
+    An `unfinished` table is one that will be merged with others, as that of `options.part` always is. It
+    carries a sample of its labels, so that the merge can find the phantoms whose parents are elsewhere.
+    """
     options = options or CountOptions()
     ledger = Ledger(options.progress)
     if len({Path(path).resolve() for path in inputs}) < len(inputs):
         raise OptionError("an input is given twice, which would count its reads twice")
     for path in (path for path in inputs if path != "-"):
         Path(path).stat()  # A missing part should not wait for the others to be read.
-    table, is_part = _summed(inputs, options, ledger), options.part[1] > 1
+    is_part = unfinished or options.part[1] > 1
+    table = _summed(inputs, options, ledger, is_part=is_part)
     umis = int(table["umis"].sum())
     if not umis and not is_part:
         names = ", ".join("standard input" if path == "-" else str(path) for path in inputs)
@@ -43,7 +50,9 @@ def count_umis(inputs: Sequence[PathLike], options: CountOptions | None = None) 
     # A part keeps whatever it has, since only the whole library can tell whether that stands out.
     if not (table[HIDDEN].any() if is_part else stand_out(table)):
         table = table.drop(columns=HIDDEN)
-    return Counted(table, ledger.summary() | {"umis": umis})
+    if not is_part:
+        log.info("%s", describe(table))
+    return Counted(table, ledger.summary() | {"umis": umis} | findings(table))
 
 
 def read_library(path: PathLike) -> pd.DataFrame:
@@ -53,31 +62,39 @@ def read_library(path: PathLike) -> pd.DataFrame:
         if is_grouped(table):
             raise source.error("this is a table of reads; pass it through `trumi umicount` first")
         options, ledger = CountOptions(group_per=None, merge_umis="none"), Ledger()
-        pile = Pile()
-        for rows in _tallied(listed.read_molecules(table, options, ledger), source, options, ledger):
-            pile.add(rows)
-        if not pile:
+        tally = Tally(options, ledger, tidy=False)
+        for found in listed.read_molecules(table, options, ledger):
+            _add(tally, _without_sample(found) if isinstance(found, pd.DataFrame) else found, source)
+        if not tally:
             raise source.error("every row has zero reads or zero UMIs; check the step that wrote it")
-        return pile.take()
+        return tally.take()
 
 
-def _summed(inputs: Sequence[PathLike], options: CountOptions, ledger: Ledger) -> pd.DataFrame:
+def _without_sample(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["umis"] > 0].drop(columns=CARRIED["umi"]) if CARRIED["umi"] in table else table
+
+
+def _summed(
+    inputs: Sequence[PathLike], options: CountOptions, ledger: Ledger, *, is_part: bool
+) -> pd.DataFrame:
     """The sorted read-count table of all inputs, with the column of hidden molecules."""
-    pile, keys = None, _keys(options.group_per or ["gene"], options.strands)
+    tally, has_verdicts = Tally(options, ledger), False
     for path in inputs:
         with open_source(path) as source:
             if len(inputs) > 1 and _is_empty_part(source):
                 continue
-            for table in _tallied(_molecules(source, options, ledger), source, options, ledger):
-                own = [name for name in table.columns if name not in SUMMED]
-                if pile is None:
-                    pile, keys = Pile(own, SUMMED), own
-                if own != keys:
-                    raise source.error(
-                        "its strand mode or keys differ from the other parts'; count them alike"
-                    )
-                pile.add(table)
-    return sort_rows(pile.take(), keys) if pile else pd.DataFrame(columns=[*keys, *SUMMED], dtype=int)
+            for found in _molecules(source, options, ledger):
+                has_verdicts |= isinstance(found, pd.DataFrame) and any(name in found for name in WITNESSES)
+                _add(tally, found, source)
+    if has_verdicts and len(inputs) > 1:
+        log.warning(
+            "finished tables were merged, so phantoms whose parent is in another input were not seen; "
+            "give the reads together, or count them with --part"
+        )
+    if not tally:
+        keys = _keys(options.group_per or ["gene"], options.strands)
+        return pd.DataFrame(columns=[*keys, *SUMMED], dtype=int)
+    return tally.take(unfinished=is_part)
 
 
 def _is_empty_part(source: Source) -> bool:
@@ -109,12 +126,8 @@ def _molecules(source: Source, options: CountOptions, ledger: Ledger) -> Iterato
     return listed.read_molecules(table, options, ledger)
 
 
-def _tallied(
-    found: Iterator[Molecules | pd.DataFrame], source: Source, options: CountOptions, ledger: Ledger
-) -> Iterator[pd.DataFrame]:
-    for some in found:
-        try:
-            table = read_counts(some, options, ledger)
-        except DataError as error:
-            raise source.error(str(error)) from error
-        yield table
+def _add(tally: Tally, found: Molecules | pd.DataFrame, source: Source) -> None:
+    try:
+        tally.add(found)
+    except DataError as error:
+        raise source.error(str(error)) from error

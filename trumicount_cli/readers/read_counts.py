@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.readers.delimited import TOTAL_NAMES, Delimited
-from trumicount_cli.tables import HIDDEN, MAX_READS_PER_UMI, Floats, Strands, keys_of
+from trumicount_cli.tables import (
+    CARRIED,
+    HIDDEN,
+    KEYS,
+    MAX_READS_PER_UMI,
+    WITNESSES,
+    Floats,
+    Strands,
+    keys_of,
+)
 
 HEADINGS = {
     "cell": ("cell", "cell_barcode"),
@@ -21,8 +30,13 @@ HEADINGS = {
     "reads.plus": ("reads.plus",),
     "reads.minus": ("reads.minus",),
     "umis": ("umis",),
-    HIDDEN: (HIDDEN,),
+    **{name: (name,) for name in (HIDDEN, *WITNESSES, *CARRIED.values())},
 }
+CARRIED_TEXTS = [CARRIED[name] for name in (*KEYS, "umi")]
+CARRIED_NUMBERS = {CARRIED["rank"]: 2**32, CARRIED["near"]: 3}
+"""With their limits."""
+# Tables are written in single precision.
+ROUNDING = 1e-6
 MAX_UMIS_PER_ROW = 10**12
 
 
@@ -37,6 +51,9 @@ class MoleculeTable:
         self.is_corrected = "rawumis" in table.layout.headings
         """TRUmiCount's tables come from UMI-tools."""
         self.has_umis = "umi" in self._at and "umis" not in self._at and self.strands is Strands.NONE
+        self._carries = any(name in self._at for name in CARRIED.values())
+        if self._carries and not {"reads", "umis", CARRIED["umi"], *CARRIED_NUMBERS} <= set(self._at):
+            raise table.source.error("some of a part's columns are missing; count the part again")
 
     def _what_is_wrong(self) -> str:
         headings = self._table.layout.headings
@@ -53,13 +70,14 @@ class MoleculeTable:
     def chunks(self, *, mates: bool) -> Iterator[pd.DataFrame]:
         """The key and count columns and `umis`; where the table has them, `umi` and the positions too."""
         counts = [name for name in (*self.strands.value, "umis") if name in self._at]
-        texts = ["cell", "gene", "sample", *["umi", "position", "position2"] * self.has_umis]
+        texts = ["cell", "gene", "sample", *["umi", "position", "position2"] * self.has_umis, *CARRIED_TEXTS]
+        numbers = [*counts, HIDDEN, *WITNESSES, *CARRIED_NUMBERS]
         absent = None
         sums = np.zeros(len(counts))
         samples: set[str] = set()
         for chunk in self._table.chunks(
             names={name: self._at[name] for name in texts if name in self._at},
-            numbers={name: self._at[name] for name in [*counts, HIDDEN] if name in self._at},
+            numbers={name: self._at[name] for name in numbers if name in self._at},
         ):
             if "sample" in chunk and len(samples := samples | set(chunk.pop("sample").cat.categories)) > 1:
                 raise self._table.source.error(
@@ -82,6 +100,8 @@ class MoleculeTable:
             if "umis" not in chunk:
                 chunk["umis"] = 1
             seen = np.logical_and.reduce([chunk[name].to_numpy() > 0 for name in counts])
+            if self._carries:
+                seen |= ((chunk["reads"] > 0) & (chunk[CARRIED["umi"]] != "")).to_numpy()
             yield (chunk if seen.all() else chunk[seen]).reset_index(drop=True)
 
     def _check(self, chunk: pd.DataFrame, counts: list[str]) -> None:
@@ -98,6 +118,11 @@ class MoleculeTable:
         if HIDDEN in chunk:
             over = chunk[HIDDEN].to_numpy() > MAX_UMIS_PER_ROW
             refuse(over, chunk.index, f"'{HIDDEN}' is over the limit of {MAX_UMIS_PER_ROW:,}; count again")
+        if phantoms := [name for name in WITNESSES if name in chunk]:
+            over = sum(chunk[name].to_numpy() for name in phantoms) > chunk.get("umis", 1) * (1 + ROUNDING)
+            refuse(np.asarray(over), chunk.index, "the row has more phantoms than UMIs; count again")
+        for name, limit in CARRIED_NUMBERS.items() if self._carries else ():
+            self._table.refuse_unless_whole(chunk[name].to_numpy(), name, chunk.index, limit)
 
     def _places(self, chunk: pd.DataFrame, name: str) -> "pd.Series[int]":
         text = chunk[name].astype(str)

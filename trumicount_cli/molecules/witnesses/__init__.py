@@ -1,0 +1,1 @@
+"""What the labels say about phantoms. docs/witnesses.md has the method."""
