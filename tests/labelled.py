@@ -37,24 +37,25 @@ def labelled(
     bases = relabel(bases, rng) if relabel else bases
     cell = rng.integers(cells, size=count)
 
-    def reads_of(gene, cycle):
-        return rng.poisson(depths[gene] * rng.gamma(4, 1 / 4, len(gene)) / (1 + EFFICIENCY) ** cycle)
+    def copies_of(gene, cycle):
+        return depths[gene] * rng.gamma(4, 1 / 4, len(gene)) / (1 + EFFICIENCY) ** cycle
 
-    reads = reads_of(gene, rng.integers(1, 8, count) * (rng.random(count) < late))
+    copies = copies_of(gene, rng.integers(1, 8, count) * (rng.random(count) < late))
+    reads = rng.poisson(copies)
     parts = [(gene, cell, bases, reads, "true")]
     born = rng.poisson(chimeras * reads.sum())
-    parent, other = rng.integers(count, size=born), rng.choice(gene, born)
+    parent, other = rng.choice(count, born, p=copies / copies.sum()), rng.choice(gene, born)
     cycle = rng.choice(np.arange(3, 11), born, p=(odds := 1.3 ** np.arange(8)) / odds.sum())
-    parts.append((other, cell[parent], bases[parent], reads_of(other, cycle), "gene"))
+    parts.append((other, cell[parent], bases[parent], rng.poisson(copies_of(other, cycle)), "gene"))
     for rate, wrong in ((swaps, 0), (errors[0], 1), (errors[1], 2)):
         lost = rng.binomial(reads, rate)
         reads -= lost
         parent = np.repeat(np.arange(count), lost)
-        copies, places = bases[parent], rng.random((len(parent), length)).argsort(axis=1)
+        misread, places = bases[parent], rng.random((len(parent), length)).argsort(axis=1)
         for place in places.T[:wrong]:
-            copies[np.arange(len(parent)), place] ^= rng.integers(1, 4, len(parent), np.uint8)
+            misread[np.arange(len(parent)), place] ^= rng.integers(1, 4, len(parent), np.uint8)
         where = cell[parent] if wrong else rng.integers(cells, size=len(parent))
-        parts.append((gene[parent], where, copies, np.ones(len(parent), int), "near" if wrong else "cell"))
+        parts.append((gene[parent], where, misread, np.ones(len(parent), int), "near" if wrong else "cell"))
 
     rows = pd.concat(
         pd.DataFrame({"cell": cell, "gene": gene, "umi": spelt(bases), "reads": reads, "kind": kind})

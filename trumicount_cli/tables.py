@@ -32,7 +32,7 @@ WITNESSES = {
 No UMI is in two. A column is absent where that witness could not tell.
 """
 WITNESS_DECIMALS = 4
-CARRIED = {name: f"witness.{name}" for name in (*KEYS, "umi", "rank", "near")}
+CARRIED = {name: f"witness.{name}" for name in (*KEYS, "umi", "parents", "above", "one", "two")}
 """The columns in which a part's rows without `umis` carry its sample of labels to the merge."""
 MAX_READS_PER_UMI = 1_000_000_000
 MAX_GENES_TIMES_SAMPLES = 100_000_000

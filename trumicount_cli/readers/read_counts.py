@@ -33,8 +33,8 @@ HEADINGS = {
     **{name: (name,) for name in (HIDDEN, *WITNESSES, *CARRIED.values())},
 }
 CARRIED_TEXTS = [CARRIED[name] for name in (*KEYS, "umi")]
-CARRIED_NUMBERS = {CARRIED["rank"]: 2**32, CARRIED["near"]: 3}
-"""With their limits."""
+CARRIED_NUMBERS = [name for name in CARRIED.values() if name not in CARRIED_TEXTS]
+MAX_CARRIED = 2**53
 # Tables are written in single precision.
 ROUNDING = 1e-6
 MAX_UMIS_PER_ROW = 10**12
@@ -101,7 +101,7 @@ class MoleculeTable:
                 chunk["umis"] = 1
             seen = np.logical_and.reduce([chunk[name].to_numpy() > 0 for name in counts])
             if self._carries:
-                seen |= ((chunk["reads"] > 0) & (chunk[CARRIED["umi"]] != "")).to_numpy()
+                seen |= np.asarray((chunk["reads"] > 0) & (chunk[CARRIED["umi"]] != ""))
             yield (chunk if seen.all() else chunk[seen]).reset_index(drop=True)
 
     def _check(self, chunk: pd.DataFrame, counts: list[str]) -> None:
@@ -121,8 +121,8 @@ class MoleculeTable:
         if phantoms := [name for name in WITNESSES if name in chunk]:
             over = sum(chunk[name].to_numpy() for name in phantoms) > chunk.get("umis", 1) * (1 + ROUNDING)
             refuse(np.asarray(over), chunk.index, "the row has more phantoms than UMIs; count again")
-        for name, limit in CARRIED_NUMBERS.items() if self._carries else ():
-            self._table.refuse_unless_whole(chunk[name].to_numpy(), name, chunk.index, limit)
+        for name in CARRIED_NUMBERS if self._carries else ():
+            self._table.refuse_unless_whole(chunk[name].to_numpy(), name, chunk.index, MAX_CARRIED)
 
     def _places(self, chunk: pd.DataFrame, name: str) -> "pd.Series[int]":
         text = chunk[name].astype(str)

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from trumicount_cli.molecules.witnesses.excess import Testimony
+from trumicount_cli.molecules.witnesses.neighbours import FINDINGS
 from trumicount_cli.molecules.witnesses.packing import order_by, run_firsts, scramble
+from trumicount_cli.molecules.witnesses.parents import effective_number, sums_above
 from trumicount_cli.tables import KEYS, Floats, Ints, Mask, number_columns, sorted_names
 
 
@@ -11,44 +14,60 @@ def ranked(sample: pd.DataFrame) -> pd.DataFrame:
     """The sample by falling reads, then by a hash of all else, so in one order however it was gathered."""
     sample = sample.assign(**{key: sorted_names(sample[key]) for key in KEYS})
     ties = sample["umi"].to_numpy()
-    for column in (*(sample[key].cat.codes for key in KEYS), sample["rank"] * 4 + sample["near"]):
-        ties = scramble(ties) + column.to_numpy().astype(np.uint64)
+    for column in (*(sample[key].cat.codes for key in KEYS), *(sample[name] for name in FINDINGS)):
+        ties = ties * np.uint64(0x9E3779B97F4A7C15) + column.to_numpy().astype(np.uint64)
     order, reads = np.argsort(scramble(ties)), sample["reads"].to_numpy()
     return sample.take(order[order_by(reads.max() - reads[order])]).reset_index(drop=True)
 
 
 class Matches:
-    """Counts, for each molecule of a ranked sample, the better-ranked ones that share things with it."""
+    """For each molecule of a ranked sample, the better-ranked ones that share a UMI, a cell or a gene."""
 
     def __init__(self, sample: pd.DataFrame) -> None:
-        self._keys = {key: sample[key].cat.codes.to_numpy() for key in KEYS}
+        reads = sample["reads"].to_numpy()
         self.label = pd.factorize(sample["umi"].to_numpy())[0]
-        self._repeated = np.flatnonzero(np.bincount(self.label)[self.label] > 1)
-        both = number_columns(list(self._keys.values())).numbers
-        self._any, self._same_umi = {}, {}
-        for name, values in {**self._keys, "both": both, "neither": np.zeros(len(both), np.int8)}.items():
-            self._any[name] = _earlier(values)
-            self._same_umi[name] = np.zeros(len(both), np.int64)
-            if len(rows := self._repeated):
-                self._same_umi[name][rows] = _earlier(
-                    number_columns([self.label[rows], values[rows]]).numbers
-                )
+        rows = np.flatnonzero(np.bincount(self.label)[self.label] > 1)
+        groups = {key: sample[key].cat.codes.to_numpy() for key in KEYS}
+        groups |= {
+            "both": number_columns(list(groups.values())).numbers,
+            "all": np.zeros(len(reads), np.int8),
+        }
+        # By what is shared: the reads of those with its UMI, the reads of all, and their squares.
+        self._above = {}
+        for name, group in groups.items():
+            matching = np.zeros(len(reads), np.int64)
+            if len(rows):
+                with_label = number_columns([self.label[rows], group[rows]]).numbers
+                (matching[rows],) = _above(with_label, reads[rows])
+            self._above[name] = np.array([matching, *_above(group, reads, reads**2)])
 
-    def differing_in(self, key: str) -> tuple[Mask, Ints]:
-        """Whether one with its UMI differs in just this key; and how many with any UMI do."""
+    def alone(self) -> Mask:
+        """Whether none with its UMI differs in just one key."""
+        matching = {name: above[0] for name, above in self._above.items()}
+        return np.asarray(matching["cell"] + matching["gene"] == 2 * matching["both"])
+
+    def differing_in(self, key: str, chance: Floats) -> Testimony:
+        """The possible parents differ in just this key."""
         (other,) = set(KEYS) - {key}
-        return self._same_umi[other] > self._same_umi["both"], self._any[other] - self._any["both"]
+        return _testimony(self._above[other] - self._above["both"], chance)
 
-    def unrelated(self) -> tuple[Floats, Floats]:
-        """How many differ in both cell and gene: with its UMI, and with any."""
-        same, every = (n["neither"] - n["cell"] - n["gene"] + n["both"] for n in (self._same_umi, self._any))
-        return same, every
+    def unrelated(self, chance: Floats) -> Testimony:
+        """Those that differ in both keys are no parents, so their matches measure chance."""
+        above = self._above
+        return _testimony(above["all"] - above["cell"] - above["gene"] + above["both"], chance)
 
 
-def _earlier(values: Ints) -> Ints:
-    """How many earlier rows have each row's value."""
-    counts = np.arange(len(values))
-    if values.any():
-        order = order_by(values)
-        counts[order] = counts - run_firsts(values[order])
-    return counts
+def _testimony(above: Ints, chance: Floats) -> Testimony:
+    matching, reads, squares = above
+    return Testimony.of(matching, reads, effective_number(reads, squares), chance)
+
+
+def _above(group: Ints, *columns: Ints) -> list[Ints]:
+    """For each row, each column's sum over the earlier rows of its group."""
+    if not group.any():
+        return [np.cumsum(column) - column for column in columns]
+    order = order_by(group)
+    firsts, totals = run_firsts(group[order]), [np.empty_like(column) for column in columns]
+    for total, column in zip(totals, columns, strict=True):
+        total[order] = sums_above(column[order], firsts)
+    return totals

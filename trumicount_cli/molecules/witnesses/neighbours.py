@@ -14,24 +14,27 @@ from trumicount_cli.molecules.witnesses.packing import (
     run_firsts,
     scramble,
 )
+from trumicount_cli.molecules.witnesses.parents import effective_number, sums_above
 from trumicount_cli.tables import Ints, Mask
 
-NONE, ONE_AWAY, FURTHER = 0, 1, 2
-"""The flags of a UMI's neighbours. `FURTHER` is two substitutions away, or shifted by a base."""
+FINDINGS = ("parents", "above", "one", "two")
+"""Of the UMIs that rank above one in its bundle: their effective number, their reads, the reads of those one
+substitution away, and the reads of those two away or shifted by a base."""
 # The work for a UMI in each join. Random UMIs fill this only where chance has swamped the witness, or past
 # 100,000 in a bundle; and those with the most reads, which are compared, make the most errors.
 MAX_COMPARED = 32
 # Two substitutions leave two of four blocks whole. The blocks interleave, so that no spacer fills one.
 BLOCKS = [0x0303030303030303 << shift for shift in (0, 2, 4, 6)]
+JOINS = [one | other for one, other in combinations(BLOCKS, 2)]
 LOW_BITS = 0x5555555555555555
 
 
-def examine(bundles: Ints, codes: Codes, reads: Ints, wanted: Mask) -> tuple[Ints, Ints]:
-    """For the `wanted` rows: how many UMIs of their bundle and length rank above, and the flags of those.
+def examine(bundles: Ints, codes: Codes, reads: Ints, wanted: Mask) -> dict[str, Ints]:
+    """The `FINDINGS` for the `wanted` rows. Only UMIs of one length are compared.
 
     UMIs rank by their reads, then by a hash that is unrelated to the one that samples them.
     """
-    rank, flags = np.zeros(len(codes), np.int64), np.zeros(len(codes), np.uint8)
+    found = np.zeros((len(FINDINGS), np.count_nonzero(wanted)), np.int64)
     matters = (np.bincount(bundles) > 1) & (np.bincount(bundles, wanted) > 0)
     rows = np.flatnonzero(matters[bundles] & (codes > 0))
     if len(rows):
@@ -39,33 +42,42 @@ def examine(bundles: Ints, codes: Codes, reads: Ints, wanted: Mask) -> tuple[Int
         shortest, longest = lengths_of(np.array([own.min(), own.max()]))
         if shortest != longest:
             groups = np.unique(groups * (longest + 1) + lengths_of(own), return_inverse=True)[1]
-        ties = scramble(~own)
-        order = order_by(groups, reads.max() - reads[rows], ties >> WORD)
-        order = _with_ties_broken(order, ties, groups, reads[rows])
+        order = _ranking(groups, reads[rows], scramble(~own))
         rows, firsts = rows[order], run_firsts(groups[order])
-        rank[rows] = np.arange(len(rows)) - firsts
-        flags[rows] = _flags(own[order], firsts, wanted[rows])
-    return rank[wanted], flags[wanted]
+        ranked, asked = reads[rows].astype(np.int64, copy=False), wanted[rows]
+        at = np.flatnonzero(asked)
+        above, squares = (sums_above(values, firsts)[at] for values in (ranked, ranked**2))
+        one, two = _neighbours_reads(own[order], ranked, firsts, asked)
+        places = np.cumsum(wanted)[rows[at]] - 1
+        found[:, places] = effective_number(above, squares), above, one[at], two[at]
+    return dict(zip(FINDINGS, found, strict=True))
 
 
-def _with_ties_broken(order: Ints, ties: Codes, groups: Ints, reads: Ints) -> Ints:
-    """The order by the whole hash, in the rare case that its upper half has left two UMIs tied."""
+def _ranking(groups: Ints, reads: Ints, ties: Codes) -> Ints:
+    """The order by group, falling reads and `ties`, whose upper half nearly always suffices."""
+    fewer, span = reads.max() - reads, int(reads.max())
+    # Each column takes a sort.
+    first = [groups * span + fewer] if (int(groups.max()) + 1) * span <= LOW_WORD else [groups, fewer]
+    order = order_by(*first, ties >> WORD)
     ranked = ties[order]
     if ((ranked[1:] ^ ranked[:-1]) - np.uint64(1) < LOW_WORD).any():
-        return order_by(groups, reads.max() - reads, ties >> WORD, ties & LOW_WORD)
+        return order_by(*first, ties >> WORD, ties & LOW_WORD)
     return order
 
 
-def _flags(codes: Codes, firsts: Ints, wanted: Mask) -> Ints:
-    """The rows are in the order of their ranks, and `firsts` has the best row of each one's bundle."""
-    flags = np.zeros(len(codes), np.uint8)
+def _neighbours_reads(codes: Codes, reads: Ints, firsts: Ints, wanted: Mask) -> tuple[Ints, Ints]:
+    """`one` and `two`. The rows are in the order of their ranks; `firsts` has the best of each's bundle."""
+    one, two = np.zeros((2, len(codes)), np.int64)
     tags = np.arange(len(codes), dtype=np.uint64) << 1 | wanted
-    for one, other in combinations(BLOCKS, 2):
-        for child, parent in _pairs(codes & (one | other), tags, firsts):
+    for number, join in enumerate(JOINS):
+        for child, parent in _pairs(codes & join, tags, firsts):
             unlike = codes[child] ^ codes[parent]
-            distance = np.bitwise_count((unlike | unlike >> 1) & LOW_BITS)
-            flags[child[distance == 1]] |= ONE_AWAY
-            flags[child[distance == 2]] |= FURTHER
+            close = np.flatnonzero(_substitutions(unlike) <= 2)
+            # A pair counts in the first join that finds it.
+            close = close[(unlike[close, None] & np.array(JOINS, np.uint64)).argmin(axis=1) == number]
+            for distance, total in enumerate((one, two), 1):
+                pairs = close[_substitutions(unlike[close]) == distance]
+                total[child[pairs]] += reads[parent[pairs]]
 
     # Without its last base, and without its first.
     heads = codes >> 2
@@ -73,8 +85,14 @@ def _flags(codes: Codes, firsts: Ints, wanted: Mask) -> Ints:
     tails = codes & top - 1 | top
     for child, parent in _pairs(np.concatenate([heads, tails]), np.tile(tags, 2), firsts):
         shifted = (heads[child] == tails[parent]) | (tails[child] == heads[parent])
-        flags[child[shifted & (codes[child] != codes[parent])]] |= FURTHER
-    return flags
+        shifted &= _substitutions(codes[child] ^ codes[parent]) > 2
+        np.add.at(two, child[shifted], reads[parent[shifted]])
+    return one, two
+
+
+def _substitutions(unlike: Codes) -> Ints:
+    """Between two codes, given their exclusive or."""
+    return np.asarray(np.bitwise_count((unlike | unlike >> 1) & LOW_BITS))
 
 
 def _pairs(keys: Codes, tags: Codes, firsts: Ints) -> Iterator[tuple[Ints, Ints]]:

@@ -7,11 +7,11 @@ import string
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from trumicount_cli.tables import Ints, bytes_of, run_starts
 
-Codes = NDArray[np.uint64]
+Codes = Ints
+"""Unsigned, of 64 bits."""
 
 MAX_BASES = 31
 # In the order of the second and third bits of their ASCII codes.

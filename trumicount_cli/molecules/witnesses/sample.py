@@ -4,13 +4,13 @@ It holds the molecules whose UMI's hash is at most the `SIZE`-th smallest. So a 
 molecules or with none, and the sample of a library is the sample of its parts' samples.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trumicount_cli.molecules.record import Molecules
-from trumicount_cli.molecules.witnesses.neighbours import examine
+from trumicount_cli.molecules.witnesses.neighbours import FINDINGS, examine
 from trumicount_cli.molecules.witnesses.packing import Codes, pack, scramble, spell
 from trumicount_cli.tables import CARRIED, KEYS, Ints, concat, keys_of, sort_rows
 
@@ -18,7 +18,7 @@ from trumicount_cli.tables import CARRIED, KEYS, Ints, concat, keys_of, sort_row
 SIZE = 1 << 17
 # Molecules wait until so many have come, since the later ones tell which of them need no examining.
 MAX_WAITING = 1 << 20
-NUMBERS = ["reads", "umi", "rank", "near"]
+NUMBERS = ["reads", "umi", *FINDINGS]
 
 
 class _Waiting(NamedTuple):
@@ -29,11 +29,12 @@ class _Waiting(NamedTuple):
 
 
 class Sampler:
-    """Gathers the sample: `cell`, `gene`, `reads`, the code `umi`, and `rank` and `near` from `examine`."""
+    """Gathers the sample: `cell`, `gene`, `reads`, the code `umi`, and the `FINDINGS`."""
 
     def __init__(self) -> None:
-        none = _with_all_keys(pd.DataFrame(index=range(0)))
-        self._sample = none.assign(**dict.fromkeys(NUMBERS, 0)).astype({"umi": np.uint64})
+        self._sample = _as_sample(
+            dict.fromkeys(NUMBERS, np.zeros(0, np.int64)) | {"umi": np.zeros(0, np.uint64)}
+        )
         self._waiting: list[_Waiting] = []
         self._count = 0
 
@@ -47,13 +48,10 @@ class Sampler:
 
     def add_carried(self, rows: pd.DataFrame) -> None:
         """Take up the rows that `carrying` added to a table."""
-        own = rows[keys_of(rows)].assign(
-            **{name: rows[heading] for name, heading in CARRIED.items() if heading in rows}
-        )
-        own = _with_all_keys(own.reset_index(drop=True)).assign(
-            reads=rows["reads"].to_numpy(), umi=pack(rows[CARRIED["umi"]])
-        )
-        self._sample = concat([self._sample, own.astype({"rank": np.int64, "near": np.int64})])
+        keys = {key: rows[name].array for key in KEYS for name in (CARRIED[key], key) if name in rows}
+        found = {name: rows[CARRIED[name]].to_numpy(np.int64) for name in FINDINGS}
+        own = {"reads": rows["reads"].to_numpy(), "umi": pack(rows[CARRIED["umi"]])}
+        self._sample = concat([self._sample, _as_sample(keys | own | found)])
         self.take()
 
     def take(self) -> pd.DataFrame:
@@ -67,21 +65,22 @@ class Sampler:
         kept, *chosen = ((some > 0) & (some <= limit) for some in hashes)
         tables = [self._sample[kept]]
         for some, wanted in zip(waiting, chosen, strict=True):
-            rank, near = examine(some.bundles, some.codes, some.reads, wanted)
+            found = examine(some.bundles, some.codes, some.reads, wanted)
             rows = np.flatnonzero(wanted)
-            keys = _with_all_keys(some.keys.take(rows).reset_index(drop=True))
-            tables.append(keys.assign(reads=some.reads[rows], umi=some.codes[rows], rank=rank, near=near))
+            keys = {key: some.keys[key].array.take(rows) for key in keys_of(some.keys)}
+            tables.append(_as_sample(keys | {"reads": some.reads[rows], "umi": some.codes[rows]} | found))
         self._sample = concat([table for table in tables if len(table)] or tables[:1]).reset_index(drop=True)
         self._waiting, self._count = [], 0
-        if len(self._sample["cell"].cat.categories) > 2 * SIZE:
-            self._sample["cell"] = self._sample["cell"].cat.remove_unused_categories()
+        for key in KEYS:
+            if len(self._sample[key].cat.categories) > 2 * SIZE:  # Names would pile up without bound.
+                self._sample[key] = self._sample[key].cat.remove_unused_categories()
         return self._sample
 
 
 def carrying(table: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
     """The read-count table, followed by a row with no `umis` for each molecule of the sample."""
     sample = sample.assign(umi=pd.Categorical(spell(sample["umi"].to_numpy())))
-    sample = sort_rows(sample.astype({"rank": np.int64, "near": np.int64}), [*KEYS, *NUMBERS])
+    sample = sort_rows(sample, [*KEYS, *NUMBERS])
     sample = sample.rename(columns={name: CARRIED[name] for name in CARRIED if name not in table})
     added = [heading for heading in CARRIED.values() if heading in sample]
     texts = [name for name in added if isinstance(sample[name].dtype, pd.CategoricalDtype)]
@@ -89,9 +88,9 @@ def carrying(table: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
     return concat([table, sample.reindex(columns=table.columns, fill_value=0)]) if len(sample) else table
 
 
-def _with_all_keys(table: pd.DataFrame) -> pd.DataFrame:
+def _as_sample(columns: dict[str, Any]) -> pd.DataFrame:
     """A library without cells is one nameless cell, and likewise for genes."""
-    return table.assign(**{key: _blank(len(table)) for key in KEYS if key not in table})
+    return pd.DataFrame(dict.fromkeys(KEYS, _blank(len(columns["umi"]))) | columns, copy=False)
 
 
 def _blank(length: int) -> "pd.Categorical[str]":

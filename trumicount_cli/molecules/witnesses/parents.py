@@ -1,0 +1,21 @@
+"""A molecule's possible parents: those of some group that rank above it.
+
+Phantoms arise in proportion to a parent's copies, so parents count by their reads.
+"""
+
+import numpy as np
+
+from trumicount_cli.tables import Ints
+
+
+def sums_above(values: Ints, firsts: Ints) -> Ints:
+    """For each row, the sum over its group's earlier rows. A group is a run that starts at `firsts`."""
+    running = np.cumsum(values) - values
+    return running - running[firsts]
+
+
+def effective_number(reads: Ints, squares: Ints) -> Ints:
+    """(sum r)^2 / sum r^2: so many parents of equal reads would make chance as steady as these do."""
+    return np.rint(np.clip(reads.astype(float) ** 2 / np.maximum(squares, 1), reads > 0, reads)).astype(
+        np.int64
+    )
