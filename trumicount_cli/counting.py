@@ -10,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import OptionError
+from trumicount_cli.source import Source
 from trumicount_cli.tables import KEYS, Ints, Mask, Strands
 
 MAX_PARTS = 1_000_000
+MAX_OPTICAL_DISTANCE = 1_000_000
+"""Pixels; more than any tile."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,8 @@ class CountOptions:
     per_position: bool = False
     cells: frozenset[str] | None = None
     merge_umis: Literal["auto", "directional", "none"] = "auto"
+    optical_distance: int | None = None
+    """Reads of a molecule within so many pixels count once. 0 keeps them all."""
     strands: Strands = Strands.NONE
     umipair_sep: str = ""
     part: tuple[int, int] = (1, 1)
@@ -47,6 +52,8 @@ class CountOptions:
         for option, tag in self.named_tags.items():
             if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]", tag):
                 raise OptionError(f"{option} takes a tag of two characters, such as XT, not {tag!r}")
+        if not 0 <= (self.optical_distance or 0) <= MAX_OPTICAL_DISTANCE:
+            raise OptionError(f"--optical-distance takes auto, or 0 to {MAX_OPTICAL_DISTANCE:,} pixels")
         if not self.umi_sep:
             raise OptionError("--umi-sep cannot be empty")
         if self.group_per is not None and not (self.group_per and set(self.group_per) <= set(KEYS)):
@@ -65,6 +72,11 @@ class CountOptions:
     @property
     def pairs_strands(self) -> bool:
         return self.strands is not Strands.NONE
+
+    def refuse_optical_distance(self, source: Source, lack: str = "it has no read names") -> None:
+        """For an input that does not say where its reads lay on the flow cell."""
+        if self.optical_distance:
+            raise source.error(f"{lack}, so optical duplicates cannot be found; drop --optical-distance")
 
 
 @dataclass

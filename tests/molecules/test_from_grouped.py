@@ -172,6 +172,7 @@ def test_options_that_need_a_bam(trumi):
 )
 def test_published_strand_data_equals_the_r_tools_umis(trumi, public_data, mode, umis):
     paths = ["ecoli_strands/sg_100g.groups.tsv.bz2", "reference/sg_100g.umis.tsv.gz"]
-    ours, theirs = (trumi("umicount", public_data / path, *mode, "--umipair-sep", "-") for path in paths)
+    options = [*mode, "--umipair-sep", "-", "--optical-distance", 0]
+    ours, theirs = (trumi("umicount", public_data / path, *options) for path in paths)
     assert ours.out == theirs.out
     assert ours.table["umis"].sum() == umis

@@ -50,6 +50,10 @@ def test_listed_cells_replace_the_called_ones(trumi):
     assert rows(trumi("umicount", write(), *PER_CELL, "--cells", "cells.txt")) == [("GGGG-1", "G1", 1, 1)]
 
 
+def test_an_optical_distance_is_refused(trumi):
+    assert "no read names" in trumi("umicount", write(), "--optical-distance", 100).error()
+
+
 def test_chunks_do_not_show(trumi, monkeypatch):
     whole = rows(trumi("umicount", write(), *PER_CELL))
     monkeypatch.setattr("trumicount_cli.molecules.sources.molecule_info.ROWS_PER_CHUNK", 1)

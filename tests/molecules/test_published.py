@@ -11,6 +11,7 @@ from scipy.io import mmread
 from tests.reads import group, molecules, umi_tools_count
 
 PER_CELL = ("--group-per", "cell,gene")
+ALL_READS = ("--optical-distance", 0)
 
 
 def records(path):
@@ -38,7 +39,14 @@ def test_starsolo_matrix(trumi, public_data):
 def test_dropseq_reads_per_umi(trumi, public_data):
     folder = public_data / "bams/dropseq"
     listed = folder / "5cell3gene_retagged.molBC_ed0.txt.gz"
-    options = [*PER_CELL, "--merge-umis", "none", "--cells", folder / "5cell3gene.cellbarcodes.txt"]
+    options = [
+        *PER_CELL,
+        *ALL_READS,
+        "--merge-umis",
+        "none",
+        "--cells",
+        folder / "5cell3gene.cellbarcodes.txt",
+    ]
     result = trumi("umicount", folder / "5cell3gene_retagged.bam", *options)
     assert "protocol dropseq" in result.err
     expected = pd.read_csv(listed, sep="\t").groupby(["Cell Barcode", "Gene", "Num_Obs"]).size()
@@ -55,7 +63,7 @@ def test_cellranger_representatives(trumi, public_data):
 
 def test_zumis_corrected_umis_stand(trumi, public_data):
     path = public_data / "bams/zumis/smartseq3_spike.bam"
-    result = trumi("umicount", path, *PER_CELL)
+    result = trumi("umicount", path, *PER_CELL, *ALL_READS)
     assert "protocol zumis" in result.err
     reads = Counter((r["BC"], r.get("GE") or r.get("GI"), r["UB"]) for r in records(path))
     assert histogram(result) == Counter((c, g, n) for (c, g, umi), n in reads.items() if g and umi)

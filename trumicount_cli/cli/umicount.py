@@ -50,6 +50,13 @@ Example:
     is_flag=True,
     help="When merging, drop pairs with an unmapped mate and compare template lengths.",
 )
+@click.option(
+    "--optical-distance",
+    type=options.AutoOr(0),
+    default="auto",
+    metavar="auto|PIXELS",
+    help="Count a molecule's reads this near on the flow cell once; 0 keeps them all.",
+)
 @click.option("--filter-strand-umis", is_flag=True, help="Count each strand whose partner was seen.")
 @click.option("--combine-strand-umis", is_flag=True, help="Count the pairs of strands.")
 @click.option(
@@ -69,6 +76,7 @@ Example:
 def umicount(
     inputs: tuple[str, ...],
     cells: str | None,
+    optical_distance: int | str,
     filter_strand_umis: bool,
     combine_strand_umis: bool,
     threads: int,
@@ -96,6 +104,7 @@ def umicount(
     strands = (
         Strands.FILTER if filter_strand_umis else Strands.COMBINE if combine_strand_umis else Strands.NONE
     )
+    reading["optical_distance"] = None if optical_distance == "auto" else optical_distance
     with Run(inputs=[*inputs, cells]) as run:
         with run.progress() as progress:
             listed = read_list(cells) if cells else None

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.counting import Ledger
+from trumicount_cli.molecules.spots import Spots
 from trumicount_cli.tables import Ints, Mask, Numbering, number_columns, sums
 
 
@@ -34,6 +35,8 @@ class Molecules:
     duplex: Ints | None = None
     minus: Mask | None = None
     """Where entries are strands: partners share their number, and `minus` marks the second."""
+    spots: Spots | None = None
+    """Where the reads lay on the flow cell, until optical duplicates have been removed."""
     merged: bool | None = None
     """Whether the UMIs have been through a directional merge."""
     may_collide: bool = True
@@ -55,6 +58,10 @@ class Molecules:
                 taken[field.name] = value.take(rows).reset_index(drop=True)
             elif isinstance(value, np.ndarray):
                 taken[field.name] = value[rows]
+        if self.spots:
+            to = np.full(len(self), -1)
+            to[rows] = np.arange(len(rows))
+            taken["spots"] = self.spots.moved(to)
         return replace(self, **taken)
 
     def without(self, unwanted: Mapping[str, Mask], ledger: Ledger) -> Self:
@@ -65,7 +72,9 @@ class Molecules:
     def joined(self, into: Ints) -> Self:
         """Give each molecule's reads to the one in that row. Only those that get any are left."""
         reads = sums(into, self.reads, len(self)).astype(np.int64)
-        return replace(self, reads=reads).take(np.flatnonzero(reads))
+        return replace(self, reads=reads, spots=self.spots and self.spots.moved(into)).take(
+            np.flatnonzero(reads)
+        )
 
     def bundles(self) -> Ints:
         """Each molecule's bundle, numbered as they first appear."""

@@ -1,6 +1,6 @@
 """The table of `umi_tools group --group-out`: a row per read, a group's rows together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,21 +59,31 @@ class GroupedTable:
             zip(layout.headings, layout.first_row, strict=False)
         )
         self._names = NameStyle.detect([first["read_id"]], umi_separator)
+        self.first_name = first["read_id"]
         self._cell_column = first.get("cell", "") not in ("", "NA")
         self.has_cells = self._cell_column or self._names.has_cell
         self.has_mates = "position2" in first
         self.begins_with_gene = first["gene"] != "NA"
         self._unfinished = _Unfinished()
 
-    def groups(self, *, check_cells: bool, places: Sequence[str]) -> Iterator[pd.DataFrame]:
-        """A row per group: `contig gene umi reads`, `cell` if known, and the `places` that are asked for."""
+    def groups(
+        self, *, check_cells: bool, places: Sequence[str], on_names: Callable[[Any], None] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """A row per group: `contig gene umi reads`, `cell` if known, and the `places` that are asked for.
+
+        `on_names` is given the names of all of a group's reads before that group is yielded.
+        """
         parts: list[Any] = []
         for block in self._blocks(places):
             parts.append(self._groups(block, check_cells, places))
             last_line = int(block.lines[-1])
-            if sum(map(len, parts)) >= GROUPS_PER_CHUNK:
-                yield pa.concat_tables(parts).combine_chunks().to_pandas(use_threads=False)
-                parts = []
+            if on_names:
+                on_names(block.columns["read_id"])
+            if sum(map(len, parts)) > GROUPS_PER_CHUNK:
+                # The last group may go on in the next block.
+                groups = pa.concat_tables(parts)
+                yield groups[:-1].combine_chunks().to_pandas(use_threads=False)
+                parts = [groups[-1:]]
         if self._unfinished.rows_to_come:
             raise self._table.source.error(
                 "the last group is short of reads, so the file is cut short; make it again", last_line

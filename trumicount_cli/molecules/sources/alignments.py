@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,11 @@ from trumicount_cli.alignments.scan import scan_alignments
 from trumicount_cli.counting import CountOptions, Ledger
 from trumicount_cli.molecules.fragments import refuse_fragments
 from trumicount_cli.molecules.merge import merge_umis
+from trumicount_cli.molecules.optical import without_optical_duplicates
 from trumicount_cli.molecules.record import Molecules
 from trumicount_cli.molecules.sources.columns import tally_keys, tally_sums, umi_columns
 from trumicount_cli.molecules.sources.recipe import Recipe, plan
+from trumicount_cli.molecules.spots import Backlog, Reads, Spots
 from trumicount_cli.pile import Pile, whole_runs
 from trumicount_cli.source import Source
 from trumicount_cli.tables import keys_of, number_rows, run_starts, tally
@@ -35,6 +38,9 @@ def read_molecules(source: Source, options: CountOptions, ledger: Ledger) -> Ite
         keys, sums = tally_keys(recipe), tally_sums(recipe)
         contigs = pd.Index(scan.header.contigs, dtype="str")
         reads = scan.tables(partial(umi_columns, recipe=recipe), ledger)
+        backlog = Backlog()
+        if recipe.needs_spots:
+            reads = (_setting_spots_aside(some, backlog) for some in reads)
         tallies: Iterator[pd.DataFrame] = (
             tally(some.to_pandas(use_threads=False), keys, sums) for some in reads
         )
@@ -51,11 +57,31 @@ def read_molecules(source: Source, options: CountOptions, ledger: Ledger) -> Ite
                 and table.duplicated([k for k in keys if k != "cell"]).any()
             ):
                 raise source.error(recipe.grouping.spans_cells)
-            molecules = _molecules(_usable(table, recipe, contigs, ledger), recipe)
+            usable = _usable(table, recipe, contigs, ledger)
+            spots = _spots(backlog.take(int(table["reads"].sum())), usable) if recipe.needs_spots else None
+            molecules = _molecules(usable, spots, recipe)
+            # After the merge, since a copy may be misread, and so that the UMIs are those of other tools.
+            molecules = without_optical_duplicates(molecules, options.optical_distance, ledger)
+            del usable, spots  # Or they would be held while the next contig is read.
             if may_be_split:
                 refuse_fragments(molecules, source)
                 may_be_split = len(molecules) < ENOUGH_TO_JUDGE
             yield molecules
+
+
+def _setting_spots_aside(reads: Any, backlog: Backlog) -> Any:
+    owners = np.repeat(reads["owner"].to_numpy(), reads["reads"].to_numpy())
+    backlog.add(Reads(owners, reads["spots"].combine_chunks().flatten().to_numpy()))
+    return reads.drop_columns("spots")
+
+
+def _spots(reads: list[Reads], table: pd.DataFrame) -> Spots:
+    """Replace each read's hash by its row of the table, in place."""
+    hashes = table["owner"].reset_index(drop=True).drop_duplicates()  # Two in 2^64 are equal by chance.
+    index = pd.Index(hashes)
+    for some in reads:
+        some.owners[:] = index.get_indexer(pd.Index(some.owners))
+    return Spots(reads, hashes.index.to_numpy())
 
 
 def _usable(table: pd.DataFrame, recipe: Recipe, contigs: pd.Index, ledger: Ledger) -> pd.DataFrame:
@@ -84,13 +110,14 @@ def _usable(table: pd.DataFrame, recipe: Recipe, contigs: pd.Index, ledger: Ledg
     return table
 
 
-def _molecules(table: pd.DataFrame, recipe: Recipe) -> Molecules:
+def _molecules(table: pd.DataFrame, spots: Spots | None, recipe: Recipe) -> Molecules:
     molecules = Molecules(
         keys=table[keys_of(table)].astype("category"),
         reads=table["reads"].to_numpy(),
         umis=table["umi"] if recipe.umi_from else None,
         region=table["contig"].to_numpy(),
         site=number_rows(table, ["place", "length"]).numbers if recipe.by_position else None,
+        spots=spots,
         merged=False if recipe.left_raw else None,
     )
     if recipe.needs_mates:

@@ -1,6 +1,9 @@
 """A batch of alignments to the columns that tell one molecule's reads from another's."""
 
+from typing import Any
+
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from trumicount_cli.alignments.batch import (
@@ -14,10 +17,12 @@ from trumicount_cli.alignments.batch import (
     Field,
 )
 from trumicount_cli.alignments.cigar import Cigars
+from trumicount_cli.alignments.flow_cell import spots_of
+from trumicount_cli.alignments.hashing import hash_rows
 from trumicount_cli.alignments.protocols.base import Grouping
 from trumicount_cli.alignments.scan import Columns
 from trumicount_cli.molecules.sources.recipe import NAME, Recipe
-from trumicount_cli.tables import number_columns
+from trumicount_cli.tables import Ints, number_columns
 
 
 def tally_keys(recipe: Recipe) -> list[str]:
@@ -33,7 +38,10 @@ def tally_sums(recipe: Recipe) -> list[str]:
 
 
 def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
-    """The keys and the sums of the tally, and what else is known of each row's molecule."""
+    """The keys and the sums of the tally, and what else is known of each row's molecule.
+
+    Where the recipe needs them, `spots` lists those of a row's reads, and `owner` is a hash of its molecule.
+    """
     _filter(batch, recipe)
     if recipe.grouping:
         columns = _groups(batch, recipe.grouping, recipe)
@@ -60,7 +68,24 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
         columns["start"] = Cigars(batch).five_prime_ends(clips="")
         length = np.abs(batch.integers(Field.TLEN))
         columns["end"] = columns["start"] + np.where(batch.flagged(REVERSE), -length, length)
+    if recipe.needs_spots:
+        columns["owner"] = hash_rows(columns[key] for key in _molecule_keys(recipe)).view(np.int64)
+        if not recipe.grouping:
+            columns["spots"] = _lists(_spots(batch)[columns["reads"] > 0], columns["reads"])
     return columns
+
+
+def _molecule_keys(recipe: Recipe) -> list[str]:
+    """Tallies that differ in the other keys are joined before any merge."""
+    return [key for key in tally_keys(recipe) if key != "read" and (key != "minus" or recipe.pairs_strands)]
+
+
+def _spots(batch: Batch) -> Ints:
+    return spots_of(batch.texts(Field.QNAME))
+
+
+def _lists(values: Ints, lengths: Ints) -> Any:
+    return pa.LargeListArray.from_arrays(np.append(0, np.cumsum(lengths)), values)
 
 
 def _filter(batch: Batch, recipe: Recipe) -> None:
@@ -86,8 +111,11 @@ def _groups(batch: Batch, grouping: Grouping, recipe: Recipe) -> Columns:
     if recipe.checks_cells and recipe.cell_from:
         columns |= _barcodes(batch, recipe, {"cell": recipe.cell_from})
     numbers, first = number_columns(list(columns.values()))
+    columns = {name: column.take(first) for name, column in columns.items()} | {"reads": np.bincount(numbers)}
+    if recipe.needs_spots:
+        columns["spots"] = _lists(_spots(batch)[np.argsort(numbers)], columns["reads"])
     batch.keep_only(first)
-    return {name: column.take(first) for name, column in columns.items()} | {"reads": np.bincount(numbers)}
+    return columns
 
 
 def _barcodes(batch: Batch, recipe: Recipe, places: dict[str, str]) -> Columns:

@@ -2,21 +2,27 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trumicount_cli.alignments.flow_cell import spots_of
 from trumicount_cli.alignments.gene_tags import unassigned
 from trumicount_cli.alignments.header import MAX_TRANSCRIPT_LENGTH
 from trumicount_cli.counting import CountOptions, Ledger
 from trumicount_cli.molecules.fragments import refuse_fragments
 from trumicount_cli.molecules.merge import regroup
+from trumicount_cli.molecules.optical import wants_spots, without_optical_duplicates
 from trumicount_cli.molecules.record import Molecules
+from trumicount_cli.molecules.spots import Backlog, Reads, Spots
 from trumicount_cli.pile import Pile, whole_runs
 from trumicount_cli.readers.delimited import Delimited
 from trumicount_cli.readers.grouped import GroupedTable
 from trumicount_cli.source import Source
-from trumicount_cli.tables import keys_of
+from trumicount_cli.tables import Ints, keys_of
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +47,12 @@ def read_molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> I
     places = (
         ["position", "position2"] if options.pairs_strands else ["position"] * (not grouped.begins_with_gene)
     )
-    chunks = _counted(grouped.groups(check_cells=options.needs_cells, places=places), ledger)
+    backlog = Backlog()
+    needs_spots = wants_spots([grouped.first_name], source, options)
+    on_names = partial(_set_spots_aside, backlog) if needs_spots else None
+    chunks = _counted(
+        grouped.groups(check_cells=options.needs_cells, places=places, on_names=on_names), ledger
+    )
     has_genes, chunks = _look_for_genes(chunks)
     by_contig = options.per_contig or not has_genes
     log.info("%s: UMI-tools groups, genes from the %s column", source.name, "contig" if by_contig else "gene")
@@ -53,9 +64,26 @@ def read_molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> I
         chunks = whole_runs(chunks, "gene", Pile())
     for chunk in chunks:
         molecules = _molecules(chunk, mates=options.pairs_strands, may_collide=has_genes or regroups)
+        if needs_spots:
+            molecules = replace(molecules, spots=_spots(backlog, molecules.reads))
         if regroups:
             molecules = regroup(molecules)
-        yield molecules if by_contig else molecules.without(unassigned(molecules.keys["gene"]), ledger)
+        if not by_contig:
+            molecules = molecules.without(unassigned(molecules.keys["gene"]), ledger)
+        molecules = without_optical_duplicates(molecules, options.optical_distance, ledger)
+        yield molecules
+
+
+def _set_spots_aside(backlog: Backlog, names: Any) -> None:
+    """Their owners follow from the groups' sizes, later."""
+    backlog.add(Reads(np.full(len(names), -1), spots_of(names)))
+
+
+def _spots(backlog: Backlog, reads: Ints) -> Spots:
+    """Of the next groups, which have so many reads each."""
+    rows, taken = np.arange(len(reads)), backlog.take(int(reads.sum()))
+    owners = np.split(np.repeat(rows, reads), np.cumsum([len(some.spots) for some in taken[:-1]], dtype=int))
+    return Spots([Reads(own, some.spots) for own, some in zip(owners, taken, strict=True)], rows)
 
 
 def _molecules(groups: pd.DataFrame, *, mates: bool = False, may_collide: bool = False) -> Molecules:

@@ -26,6 +26,7 @@ def read_molecules(source: Source, options: CountOptions, ledger: Ledger) -> Ite
     log.info("%s: Cell Ranger molecules, gene expression of the %s cells", source.name, which)
     if options.pairs_strands or options.merge_umis == "directional":
         raise source.error("Cell Ranger's molecules have no strands and are merged already; drop that option")
+    options.refuse_optical_distance(source)
     if source.path is None:
         raise source.error("HDF5 cannot be read from a pipe; give the file's name")
     try:

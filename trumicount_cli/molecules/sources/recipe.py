@@ -6,6 +6,7 @@ from trumicount_cli.alignments.protocols.base import Grouping, Protocol
 from trumicount_cli.alignments.read_names import NameStyle
 from trumicount_cli.alignments.scan import Scan
 from trumicount_cli.counting import CountOptions
+from trumicount_cli.molecules.optical import wants_spots
 
 NAME = "read names"
 
@@ -29,6 +30,8 @@ class Recipe:
     by_position: bool
     paired: bool
     pairs_strands: bool
+    needs_spots: bool
+    """To find optical duplicates."""
 
     @property
     def weighs_alignments(self) -> bool:
@@ -78,6 +81,7 @@ def plan(scan: Scan, options: CountOptions) -> Recipe:
         by_position=not grouping and (options.per_position or options.pairs_strands or on_transcripts),
         paired=options.paired or options.pairs_strands,
         pairs_strands=options.pairs_strands,
+        needs_spots=wants_spots(scan.seen.names(), scan.source, options),
     )
 
 
