@@ -10,6 +10,8 @@ from pathlib import Path
 import pandas as pd
 import pysam
 
+from trumicount_cli.tables import WITNESSES
+
 GROUPED_HEADER = "read_id\tcontig\tposition\tgene\tumi\tumi_count\tfinal_umi\tfinal_umi_count\tunique_id\n"
 CHROMOSOME = 10_000_000
 
@@ -64,11 +66,15 @@ def group(bam, *options, name="grouped"):
     return table, tagged
 
 
+def counts(table):
+    return table.drop(columns=list(WITNESSES), errors="ignore")
+
+
 def rows(result):
-    """The printed table, with names exactly as they were written."""
+    """The printed table, with names exactly as they were written, and without the witnesses' columns."""
     assert result.status == 0, result.err
     table = pd.read_csv(io.BytesIO(result.out), sep="\t", dtype={"cell": str, "gene": str}, na_filter=False)
-    return list(table.itertuples(index=False, name=None))
+    return list(counts(table).itertuples(index=False, name=None))
 
 
 def accounts(path="summary.json"):

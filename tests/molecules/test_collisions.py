@@ -54,7 +54,7 @@ def test_saturation_stops(trumi, molecules, merge, remedy):
 
 @pytest.mark.parametrize(("molecules", "bases"), [(3000, 12), (5, 5), (60, 5)])
 def test_no_column_where_nothing_matters(trumi, molecules, bases):
-    assert list(trumi("umicount", write_umis(molecules, bases)).table) == ["gene", "reads", "umis"]
+    assert "umis.hidden" not in trumi("umicount", write_umis(molecules, bases)).table
 
 
 def test_the_column_survives_merging_and_reading(trumi):

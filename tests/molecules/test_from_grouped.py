@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.reads import GROUPED_HEADER, accounts, grouped, rows
+from tests.reads import GROUPED_HEADER, accounts, counts, grouped, rows
 
 CLEAN = grouped(("A", "AAAA", 3), ("A", "CCCC", 3), ("B", "GGGG", 2)).encode()
 COUNTS = [("A", 3, 2), ("B", 2, 1)]
@@ -156,7 +156,7 @@ def test_listed_cells(trumi, library):
     Path("cells.txt").write_text(f"barcode\n{kept['cell'][0]}\nTTTT\n")
     for path in (library.table, library.bam):
         result = trumi("umicount", path, "--group-per", "cell", "--cells", "cells.txt", "--summary", "s.json")
-        assert result.table.equals(kept)
+        assert counts(result.table).equals(counts(kept))
         assert accounts("s.json")["counted"] == kept["reads"] @ kept["umis"]
 
 

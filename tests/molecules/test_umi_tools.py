@@ -8,6 +8,7 @@ import pysam
 import pytest
 
 from tests.reads import accounts, group, molecules, read, rows, umi_tools, umi_tools_count, write_bam
+from trumicount_cli.tables import WITNESSES
 
 PER_GENE = ("--per-gene", "--gene-tag=XT")
 
@@ -15,7 +16,7 @@ PER_GENE = ("--per-gene", "--gene-tag=XT")
 @pytest.mark.parametrize("keys", ["gene", "cell", "cell,gene"])
 def test_table_and_bam_give_the_same_bytes(trumi, library, keys):
     from_table = trumi("umicount", library.table, "--group-per", keys)
-    assert list(from_table.table) == [*keys.split(","), "reads", "umis"]
+    assert list(from_table.table) == [*keys.split(","), "reads", "umis", *WITNESSES]
     assert trumi("umicount", library.bam, "--group-per", keys).out == from_table.out
 
 

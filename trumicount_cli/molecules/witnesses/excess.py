@@ -12,7 +12,7 @@ import numpy as np
 
 from trumicount_cli.tables import Floats, Ints, Mask, run_starts
 
-# Past so many chance matches, nine molecules in ten have one, and a small error in m looks like many phantoms.
+# Past so many chance matches, nine molecules in ten have one, and a small error in m outweighs phantoms.
 SWAMPED = 2.3
 # An excess must stand if chance is this much higher, since bases are not quite independent, and then by this
 # many standard deviations: some fifty classes and witnesses are tested in a library.

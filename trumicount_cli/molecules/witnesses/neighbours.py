@@ -44,7 +44,7 @@ def examine(bundles: Ints, codes: Codes, reads: Ints, wanted: Mask) -> dict[str,
             groups = np.unique(groups * (longest + 1) + lengths_of(own), return_inverse=True)[1]
         order = _ranking(groups, reads[rows], scramble(~own))
         rows, firsts = rows[order], run_firsts(groups[order])
-        ranked, asked = reads[rows].astype(np.int64, copy=False), wanted[rows]
+        ranked, asked = reads[rows], wanted[rows]
         at = np.flatnonzero(asked)
         above, squares = (sums_above(values, firsts)[at] for values in (ranked, ranked**2))
         one, two = _neighbours_reads(own[order], ranked, firsts, asked)

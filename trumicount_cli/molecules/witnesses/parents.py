@@ -16,6 +16,6 @@ def sums_above(values: Ints, firsts: Ints) -> Ints:
 
 def effective_number(reads: Ints, squares: Ints) -> Ints:
     """(sum r)^2 / sum r^2: so many parents of equal reads would make chance as steady as these do."""
-    return np.rint(np.clip(reads.astype(float) ** 2 / np.maximum(squares, 1), reads > 0, reads)).astype(
-        np.int64
-    )
+    number = reads.astype(float) ** 2 / np.maximum(squares, 1)
+    # The bounds bind only where the squares have overflowed.
+    return np.asarray(np.rint(np.clip(number, reads > 0, reads)), np.int64)

@@ -40,8 +40,8 @@ class Sampler:
 
     def add(self, molecules: Molecules) -> None:
         if len(molecules):
-            codes = pack(molecules.labels())
-            self._waiting.append(_Waiting(molecules.keys, molecules.bundles(), codes, molecules.reads))
+            codes, reads = pack(molecules.labels()), molecules.reads.astype(np.int64, copy=False)
+            self._waiting.append(_Waiting(molecules.keys, molecules.bundles(), codes, reads))
             self._count += len(molecules)
         if self._count > MAX_WAITING:
             self.take()

@@ -38,7 +38,7 @@ def judge(sample: pd.DataFrame, umis: int) -> pd.DataFrame:
     length = int(np.bincount(lengths, minlength=1).argmax())
     sample = sample.loc[lengths == length]
     if len(sample) < MIN_MOLECULES:
-        return sample.loc[:, [*KEYS, "reads"]]
+        return sample.filter([*KEYS, "reads"])
     sample = ranked(sample)
     court, matches, codes = _Court(sample["reads"].to_numpy()), Matches(sample), sample["umi"].to_numpy()
 
