@@ -16,7 +16,10 @@ OUTPUT = b"gene\treads\tumis\nA\t2\t1\nB\t9\t1\nB\t10\t1\n"
 def test_table_messages_and_summary(trumi):
     result = trumi("umicount", "-", "--summary", "summary.json", stdin=TABLE)
     assert result.out == OUTPUT
-    assert result.err.splitlines()[-1] == "trumi: 3 UMIs from 21 records"
+    assert result.err.splitlines()[-2:] == [
+        "trumi: 3 UMIs from 21 records",
+        "trumi: the labels cannot tell which UMIs are phantoms",
+    ]
     summary = json.loads(Path("summary.json").read_text())
     assert (summary["version"], summary["format_version"]) == (__version__, 1)
     assert summary["options"]["group_per"] == ["gene"]

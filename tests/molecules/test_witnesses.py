@@ -15,10 +15,10 @@ from trumicount_cli.counting import CountOptions, Ledger
 from trumicount_cli.molecules.library import count_umis, read_library
 from trumicount_cli.molecules.record import Molecules
 from trumicount_cli.molecules.tallying import Tally
-from trumicount_cli.molecules.witnesses import neighbours, sample
+from trumicount_cli.molecules.witnesses import excess, neighbours, sample
 from trumicount_cli.molecules.witnesses.composition import likeness
-from trumicount_cli.molecules.witnesses.excess import best_share
 from trumicount_cli.molecules.witnesses.packing import pack, scramble, spell
+from trumicount_cli.molecules.witnesses.spreading import spread
 from trumicount_cli.tables import WITNESSES, keys_of
 from trumicount_cli.writers.tsv import write_tsv
 
@@ -119,7 +119,7 @@ def test_likeness_is_a_sum_over_all_labels():
     shares = [(np.bincount(column) + 1) / 504 for column in bases.T]
     every = np.array(list(itertools.product(range(4), repeat=5)))
     chance = dict(zip(spelt(every), np.prod([shares[n][every[:, n]] for n in range(5)], axis=0), strict=True))
-    like = likeness(codes_of(spelt(bases)), 5, np.ones(500, bool))
+    like = likeness(codes_of(spelt(bases)), 5)
     for row, umi in enumerate(spelt(bases[:5])):
         apart = Counter()
         for other, probability in chance.items():
@@ -133,8 +133,10 @@ def test_likeness_is_a_sum_over_all_labels():
 def test_the_best_share_is_that_of_a_grid():
     ratios, grid = np.append(np.zeros(50), np.random.default_rng(1).exponential(5, 40)), np.arange(9999) / 1e4
     likelihoods = np.log1p(grid[:, None] * (ratios - 1)).sum(axis=1)
-    assert best_share(ratios) == pytest.approx((grid[likelihoods.argmax()], likelihoods.max()), abs=1e-4)
-    assert best_share(ratios / 10) == (0, 0)
+    assert excess.best_share(ratios) == pytest.approx(
+        (grid[likelihoods.argmax()], likelihoods.max()), abs=1e-4
+    )
+    assert excess.best_share(ratios / 10) == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -166,16 +168,25 @@ def test_that_allowance_at_most_doubles_a_count():
     assert found(pd.concat([rows, rows[:100].assign(cell="other")]))[CELL] == pytest.approx(200, rel=0.05)
 
 
-def poly_g(bases, rng):
-    return np.where(rng.random((len(bases), 1)) < 0.05, 2, bases)
-
-
 def spacer(bases, rng):
     return np.where(np.arange(bases.shape[1]) // 4 == 1, 1, bases)
 
 
 def some_rich_in_t(bases, rng):
     return np.where((rng.random((len(bases), 1)) < 0.2) & (rng.random(bases.shape) < 0.6), 3, bases)
+
+
+def all_g(bases, rng):
+    return np.full_like(bases, 2)
+
+
+def ends_alike(bases, rng):
+    """The last base repeats the first, which no composition by position can show."""
+    return np.column_stack([bases[:, :-1], bases[:, 0]])
+
+
+def partly(relabel, share=0.2):
+    return lambda bases, rng: np.where(rng.random((len(bases), 1)) < share, relabel(bases, rng), bases)
 
 
 def fixed_set(size):
@@ -189,7 +200,7 @@ def fixed_set(size):
         {},
         {"length": 8, "shares": SKEWED},
         {"length": 6, "depth": 3},
-        {"relabel": poly_g},
+        {"relabel": partly(all_g, 0.05)},
         {"relabel": spacer},
         {"relabel": some_rich_in_t, "length": 10},
         {"relabel": some_rich_in_t, "length": 10, "depth": 0.3},
@@ -203,8 +214,38 @@ def test_chance_makes_no_phantoms(design, cells):
     assert sum(found(rows).values()) <= 0.002 * len(rows)
 
 
+def test_without_well_read_umis_unrelated_molecules_measure_chance():
+    rows = labelled(genes=100, cells=4, length=9, relabel=ends_alike).assign(reads=1)
+    assert found(rows).get(GENE, 0) == 0
+
+
+def test_labels_that_are_somewhat_uneven_are_no_fixed_set():
+    rows = labelled(genes=200, cells=8000, length=4, relabel=partly(ends_alike))
+    assert GENE in found(rows.assign(gene=rows.index.astype(str)))
+
+
+def test_swamped_molecules_do_not_move_the_share():
+    # A tenth of the first thousand are phantoms. For the others, chance is 5% higher than it is taken to be.
+    matching, parents = (np.repeat(each, [100, 900, 20_000]) for each in ([1, 0, 0.00105], [1, 1, 9000]))
+    said, every = excess.Testimony(matching, parents, np.full(21_000, 0.001)), np.ones(21_000, bool)
+    result = excess.excess(said, every, every.astype(int), scale=excess.Scale(1, 1.1), poorly_read=every)
+    assert result.share[0] == pytest.approx(0.1, abs=0.01)
+
+
+def test_chance_that_rests_on_few_matches_has_a_high_bound():
+    said = excess.Testimony(np.repeat([1.0, 0], [4, 96]), np.ones(100, int), np.full(100, 0.02))
+    assert said.scale(np.ones(100, bool)) == pytest.approx((2, 4))
+
+
+def test_one_judged_molecule_does_not_speak_for_its_depth():
+    genes = pd.Categorical(["deep", "deep", "shallow"])
+    table = pd.DataFrame({"gene": genes, "reads": [1, 50, 1], "umis": [101, 10, 99]})
+    judged = pd.DataFrame({"gene": genes.take([0] + [2] * 99), "reads": 1, NEAR: [1.0] + [0.0] * 99})
+    assert spread(table, judged)[NEAR][0] < 25
+
+
 def test_poly_g_hides_no_chimeras():
-    rows = labelled(genes=100, cells=1, chimeras=0.02, relabel=poly_g)
+    rows = labelled(genes=100, cells=1, chimeras=0.02, relabel=partly(all_g, 0.05))
     assert found(rows)[GENE] == pytest.approx(truth(rows)[GENE], rel=0.05)
 
 
@@ -243,6 +284,8 @@ def test_chance_is_that_of_the_whole_library(monkeypatch):
     rows = labelled(genes=400, cells=1, length=10, depth=2, chimeras=0.5)
     monkeypatch.setattr(sample, "SIZE", len(rows) // 10)
     assert found(rows)[GENE] == pytest.approx(truth(rows)[GENE], rel=0.3)
+    # Without well-read UMIs, nothing else would measure it.
+    assert found(rows[rows["kind"] == "true"].assign(reads=1)).get(GENE, 0) == 0
 
 
 def test_nothing_depends_on_records_or_order(monkeypatch):

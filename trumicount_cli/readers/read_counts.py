@@ -101,7 +101,7 @@ class MoleculeTable:
                 chunk["umis"] = 1
             seen = np.logical_and.reduce([chunk[name].to_numpy() > 0 for name in counts])
             if self._carries:
-                seen |= np.asarray((chunk["reads"] > 0) & (chunk[CARRIED["umi"]] != ""))
+                seen[((chunk["reads"] > 0) & (chunk[CARRIED["umi"]] != "")).to_numpy()] = True
             yield (chunk if seen.all() else chunk[seen]).reset_index(drop=True)
 
     def _check(self, chunk: pd.DataFrame, counts: list[str]) -> None:
@@ -119,8 +119,8 @@ class MoleculeTable:
             over = chunk[HIDDEN].to_numpy() > MAX_UMIS_PER_ROW
             refuse(over, chunk.index, f"'{HIDDEN}' is over the limit of {MAX_UMIS_PER_ROW:,}; count again")
         if phantoms := [name for name in WITNESSES if name in chunk]:
-            over = sum(chunk[name].to_numpy() for name in phantoms) > chunk.get("umis", 1) * (1 + ROUNDING)
-            refuse(np.asarray(over), chunk.index, "the row has more phantoms than UMIs; count again")
+            over = chunk[phantoms].to_numpy().sum(axis=1) > np.asarray(chunk.get("umis", 1)) * (1 + ROUNDING)
+            refuse(over, chunk.index, "the row has more phantoms than UMIs; count again")
         for name in CARRIED_NUMBERS if self._carries else ():
             self._table.refuse_unless_whole(chunk[name].to_numpy(), name, chunk.index, MAX_CARRIED)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trumicount_cli.molecules.witnesses.packing import Codes
-from trumicount_cli.tables import Floats, Mask
+from trumicount_cli.tables import Floats
 
 # The base at each of a byte's four places, for each byte.
 DIGITS = np.arange(256) >> np.arange(0, 8, 2)[:, None] & 3
@@ -19,15 +19,15 @@ class Likeness(NamedTuple):
     further: Floats
 
 
-def likeness(codes: Codes, length: int, typical: Mask) -> Likeness:
-    """For UMIs of one length, if positions are independent and have the composition of the `typical` ones.
+def likeness(codes: Codes, length: int) -> Likeness:
+    """For UMIs of one length, if positions are independent and have the composition that these have.
 
     With q_j the frequency of a UMI's base at position j, and r_j = (1 - q_j) / q_j, a random UMI equals it
     with p = prod q_j, is one substitution away with p sum r_j, and two with p ((sum r_j)^2 - sum r_j^2) / 2.
     A shifted one has its bases a position earlier or later, and any base at the end that is left.
     """
     quartets = [(codes >> shift).astype(np.uint8).astype(np.intp) for shift in range(0, 2 * length, 8)]
-    seen = [np.bincount(quartet[typical], minlength=256) for quartet in quartets]
+    seen = [np.bincount(quartet, minlength=256) for quartet in quartets]
     # One more of each base keeps every frequency above zero.
     counts = 1 + np.array([np.bincount(DIGITS[at % 4], seen[at // 4]) for at in range(length)])
     shares = counts / counts.sum(axis=1, keepdims=True)

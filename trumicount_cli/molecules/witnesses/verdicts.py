@@ -36,17 +36,15 @@ def judge(sample: pd.DataFrame, umis: int) -> pd.DataFrame:
     """
     sampled, lengths = len(sample) / umis, lengths_of(sample["umi"].to_numpy())
     length = int(np.bincount(lengths, minlength=1).argmax())
-    sample = sample.loc[lengths == length]
+    sample = sample[np.asarray(lengths == length)]
     if len(sample) < MIN_MOLECULES:
-        return sample.filter([*KEYS, "reads"])
+        return sample[[*KEYS, "reads"]]
     sample = ranked(sample)
     court, matches, codes = _Court(sample["reads"].to_numpy()), Matches(sample), sample["umi"].to_numpy()
 
-    like = likeness(codes, length, np.ones(len(codes), bool))
+    like = likeness(codes, length)
     overused = _overused(matches.label, court.well_read[0] | matches.alone(), like, len(sample) / sampled)
     ordinary = ~overused[matches.label]
-    if overused.any():
-        like = likeness(codes, length, ordinary)
 
     parents, above, one, two = (sample[name].to_numpy() for name in FINDINGS)
     court.hear(NEAR, Testimony.of(one, above, parents, like.one_away), ordinary)
