@@ -15,11 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from trumicount_cli.estimate.fit import Fit, fit_libraries
-from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood.goodness import expected_histogram
-from trumicount_cli.estimate.likelihood.library import fit_likelihood
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.model.reads import read_probabilities
+from trumicount_cli.report.diagnostics import Diagnostics
 from trumicount_cli.simulate.design import Design
 from trumicount_cli.simulate.library import Library, simulate
 
@@ -115,8 +113,9 @@ def draw_histogram(axes: Axes, library: Library, moments: Fit, default: Fit) -> 
     by_moments = figures["n.tot"] * read_probabilities(
         figures["efficiency"], figures["depth"], SHOWN_READS, copies=figures["molecules"]
     )
-    fitted = fit_likelihood(Histograms.of(library.read_counts(), ["gene"]), threshold=None, copies=None)
-    true, phantoms = expected_histogram(fitted)
+    workings = fit_libraries(library.read_counts(), FitOptions(workings=True)).workings["sample"]
+    explained = Diagnostics.of(workings).histogram
+    true, phantoms = explained.true, explained.phantoms
     by_likelihood = np.append(default.table["n.tot"].sum() - true.sum(), true + phantoms)[:SHOWN_READS]
 
     axes.bar(reads[1:], observed[1:] / 1e6, color=GREY, label="Observed")

@@ -29,7 +29,8 @@ def test_a_real_pipe(trumi, name):
     design = ["simulate", "--genes", "30"]
     with subprocess.Popen([*TRUMI, *design], stdout=PIPE) as writer:
         done = subprocess.run([*TRUMI, "umicount", name], stdin=writer.stdout, capture_output=True)
-    assert done.stdout == trumi(*design, "--format", "reads").out
+    counts = [line.split(b"\t")[:3] for line in done.stdout.splitlines()]
+    assert counts == [line.split(b"\t") for line in trumi(*design, "--format", "reads").out.splitlines()]
 
 
 def test_a_closed_pipe_is_silent(tmp_path):

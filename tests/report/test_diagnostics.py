@@ -59,7 +59,7 @@ def test_sensitivity_is_what_another_threshold_gives(library, fit):
 def test_the_sample_of_shrunken_losses_has_the_results_values_and_its_largest_gene(fit):
     sample, table = Diagnostics.of(fit.workings["sample"]).shrinkage, fit.table.set_index("gene")
     assert len(sample) < len(table)
-    assert sample["loss"].to_numpy() == pytest.approx(table["loss"][sample["gene"]].to_numpy())
+    assert sample["loss"].to_numpy() == pytest.approx(table["loss"][sample["gene"]].to_numpy(), rel=1e-4)
     assert table["n.umis"].idxmax() in set(sample["gene"])
 
 

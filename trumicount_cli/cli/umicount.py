@@ -72,6 +72,9 @@ Example:
     callback=_part,
     help="Count the Ith of N runs of whole contigs of an indexed BAM.",
 )
+@click.option(
+    "--unfinished", is_flag=True, help="For a merge with other tables: carry a sample of the labels."
+)
 @options.common
 def umicount(
     inputs: tuple[str, ...],
@@ -79,6 +82,7 @@ def umicount(
     optical_distance: int | str,
     filter_strand_umis: bool,
     combine_strand_umis: bool,
+    unfinished: bool,
     threads: int,
     output: str | None,
     summary: str | None,
@@ -109,6 +113,6 @@ def umicount(
         with run.progress() as progress:
             listed = read_list(cells) if cells else None
             reading |= {"cells": listed, "strands": strands, "threads": usable_threads(threads)}
-            counted = count_umis(inputs, CountOptions(progress=progress, **reading))
+            counted = count_umis(inputs, CountOptions(progress=progress, **reading), unfinished=unfinished)
         run.write_summary(counted.summary)
         run.write_table(counted.table, run.output)

@@ -8,30 +8,22 @@ import pandas as pd
 
 from trumicount_cli.estimate.estimates import Estimates
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.intervals import count_interval
+from trumicount_cli.estimate.intervals import group_bounds, total_bounds
 from trumicount_cli.estimate.options import FitOptions
-from trumicount_cli.tables import Floats
 
 
 def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitOptions) -> pd.DataFrame:
     passes = histograms.passes(estimates.threshold)
-    umis = histograms.sum(passes).astype(np.int64)
-    molecules = estimates.true / estimates.detection
-    lower, upper = count_interval(
-        true=estimates.true,
-        true_variance=estimates.true_variance,
-        detection=estimates.detection,
-        log_variance=estimates.log_variance + _doubt(estimates, umis, estimates.true, molecules),
-        level=options.level,
-    )
+    umis = histograms.sum(passes)
+    lower, upper = group_bounds(estimates, umis, options.level)
     columns: dict[str, Any] = {
         **{key: histograms.keys[key] for key in histograms.keys.columns},
-        "n.umis": umis,
-        "n.tot": molecules,
+        "n.umis": umis.astype(np.int64),
+        "n.tot": estimates.true / estimates.detection,
         "efficiency": estimates.efficiency,
         "depth": estimates.depth,
         "loss": 1 - estimates.detection,
-        "n.obs": umis * len(histograms.reads),
+        "n.obs": umis.astype(np.int64) * len(histograms.reads),
         "n.tot.lower": lower,
         "n.tot.upper": upper,
         "loss.sd": estimates.detection_sd,
@@ -48,15 +40,8 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
 
 
 def library_figures(histograms: Histograms, estimates: Estimates, level: float) -> dict[str, Any]:
-    true, total = estimates.true.sum(dtype=float), np.sum(estimates.true / estimates.detection, dtype=float)
-    umis = histograms.umis[histograms.passes(estimates.threshold)].sum()
-    lower, upper = count_interval(
-        true=true,
-        true_variance=estimates.true_variance.sum(),
-        detection=true / total,
-        log_variance=estimates.total_log_variance + _doubt(estimates, umis, true, total),
-        level=level,
-    )
+    umis = histograms.umis[histograms.passes(estimates.threshold)]
+    lower, upper = total_bounds(estimates, umis, level)
     reads, counts = histograms.pooled
     return estimates.centre | {
         "threshold": estimates.threshold,
@@ -64,8 +49,8 @@ def library_figures(histograms: Histograms, estimates: Estimates, level: float) 
         "strands": histograms.strands.name.lower(),
         "n.reads.prefilter": int(reads @ counts),
         "n.umis.prefilter": int(histograms.umis.sum()),
-        "n.umis": int(umis),
-        "n.tot": float(total),
+        "n.umis": int(umis.sum()),
+        "n.tot": estimates.total,
         "n.tot.lower": float(lower),
         "n.tot.upper": float(upper),
         **estimates.figures,
@@ -75,9 +60,3 @@ def library_figures(histograms: Histograms, estimates: Estimates, level: float) 
 def is_vague(figures: Mapping[str, Any]) -> bool:
     """Whether a library's total is known to less than a factor of two."""
     return bool(figures["n.tot.upper"] > 2 * figures["n.tot.lower"])
-
-
-def _doubt(estimates: Estimates, umis: Any, true: Any, molecules: Any) -> Floats:
-    """The variance of a log count that comes from the model itself. It grows with the correction."""
-    added, removed = (molecules - true) / np.maximum(true, 1e-9), (umis - true) / np.maximum(true, 1)
-    return np.asarray(estimates.doubt**2 * (added**2 + removed**2))

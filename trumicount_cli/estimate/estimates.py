@@ -1,7 +1,7 @@
 """What either method finds out about one library."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,14 @@ import pandas as pd
 from trumicount_cli.tables import Floats, Strands
 
 # No model is exact: the molecules that it adds and the phantoms that it removes may be off by this share.
-MODEL_DOUBT = 0.05
+MODEL_ERROR = 0.05
+
+
+class Span(NamedTuple):
+    """The factors by which other readings of the UMIs with few reads move the two bounds of an interval."""
+
+    lower: Floats
+    upper: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,12 +41,18 @@ class Estimates:
     """The same for the library's total."""
     cell_log_variance: Floats | None = None
     """The part of `log_variance` that all the genes of a cell share."""
-    doubt: float = MODEL_DOUBT
+    span: Span | None = None
+    total_span: Span | None = None
+    model_error: float = MODEL_ERROR
     predicted: Floats | None = None
     raw: pd.DataFrame | None = None
     """Unshrunken estimates, a row per gene or group."""
     figures: dict[str, Any] = field(default_factory=dict)
     """What else the summary should say."""
+
+    @property
+    def total(self) -> float:
+        return float(np.sum(self.true / self.detection, dtype=float))
 
 
 def groupwise_table(

@@ -15,9 +15,11 @@ from trumicount_cli.estimate.cells.entries import summed
 from trumicount_cli.estimate.correction import corrected_counts, is_vague, library_figures
 from trumicount_cli.estimate.estimates import Estimates
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood.library import Fitted, fit_together
+from trumicount_cli.estimate.likelihood.library import Fitted
+from trumicount_cli.estimate.likelihood.sharing import fit_together, gene_evidence
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
+from trumicount_cli.estimate.witnessed import about_evidence
 from trumicount_cli.tables import Strands, concat, keys_of, refuse_oversize
 from trumicount_cli.workers import in_parallel
 
@@ -90,7 +92,11 @@ def fit_libraries(
         # Equal barcodes in two libraries are different cells, so only genes are shared.
         by_gene = all("gene" in library.keys for library in histograms.values())
         together = len(apart) > 1 and by_gene and options.method == "likelihood"
-        models = fit_together(apart, options.threads) if together else apart
+        models = (
+            fit_together(apart, list(in_parallel(gene_evidence, apart, options.threads)))
+            if together
+            else apart
+        )
     jobs = list(zip(histograms.values(), models, strict=True))
     corrected = in_parallel(lambda job: _corrected(*job, options), jobs, options.threads)
     samples = dict(zip(histograms, corrected, strict=True))
@@ -134,6 +140,10 @@ def _describe(name: str, figures: dict[str, Any], options: FitOptions) -> None:
     )
     counts = [f"{figures[key]:,.0f}" for key in ("n.tot", "n.tot.lower", "n.tot.upper", "n.umis.prefilter")]
     log.info("%s: %s molecules (%s to %s) behind %s UMIs", name, *counts)
+    if "witnesses" in figures:
+        log.info("%s: %s", name, about_evidence(figures))
+    if at_bounds := figures.get("fit", {}).get("at.bounds"):
+        log.info("%s: the fit ends on a bound of %s", name, ", ".join(at_bounds))
     if figures.get("cells") != figures.get("barcodes"):
         log.info("%s: %d of %d barcodes are taken for cells", name, figures["cells"], figures["barcodes"])
     if is_vague(figures):

@@ -1,7 +1,7 @@
 """A library's read counts, by the group (gene, cell or both) that they are estimated for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trumicount_cli.model.library import ONE_LAYER, Layers
-from trumicount_cli.tables import HIDDEN, Floats, Ints, Mask, Strands, run_starts, sort_rows, sums, tally
+from trumicount_cli.tables import (
+    HIDDEN,
+    WITNESSES,
+    Floats,
+    Ints,
+    Mask,
+    Strands,
+    number_columns,
+    run_starts,
+    sort_rows,
+    sums,
+)
 
 
 @dataclass(frozen=True)
@@ -22,10 +33,14 @@ class Histograms:
     group: Ints
     reads: Ints
     """One line per counted strand: two when strands are combined, else one."""
-    umis: Ints
+    umis: NDArray[Any]
     strands: Strands = Strands.NONE
     hidden: Floats | None = None
     """For each group, the molecules that short UMIs are expected to hide."""
+    witnessed: Floats | None = None
+    """For each row, the phantoms among its UMIs that their labels gave away."""
+    witnesses: Mapping[str, float] = field(default_factory=dict)
+    """The phantoms in all, by each witness that could tell."""
 
     layer: Ints | None = None
     """For each row, which of the `layers` its cells are in."""
@@ -37,7 +52,11 @@ class Histograms:
         strands = Strands.of(table)
         counts = strands.counted
         hidden = [HIDDEN] * bool(HIDDEN in table and table[HIDDEN].any())
-        table = sort_rows(table[[*keys, *counts, "umis", *hidden]], keys)
+        witnesses = {name: float(table[name].sum()) for name in WITNESSES if name in table}
+        columns = table[[*keys, *counts, "umis", *hidden]]
+        if found := [name for name, phantoms in witnesses.items() if phantoms]:
+            columns = columns.assign(witnessed=np.minimum(table[found].to_numpy().sum(axis=1), table["umis"]))
+        table = sort_rows(columns, keys)
         starts = np.zeros(len(table), bool)
         for key in keys:
             starts[run_starts(table[key].cat.codes.to_numpy())] = True
@@ -49,6 +68,8 @@ class Histograms:
             umis=table["umis"].to_numpy(),
             strands=strands,
             hidden=sums(group, table[HIDDEN].to_numpy()) if hidden else None,
+            witnessed=table["witnessed"].to_numpy() if found else None,
+            witnesses=witnesses,
         )
 
     def __len__(self) -> int:
@@ -61,11 +82,11 @@ class Histograms:
 
     def compacted(self) -> "Histograms":
         """With equal rows as one."""
-        keys = {"group": self.group, "layer": np.int8(0) if self.layer is None else self.layer}
-        keys |= {f"reads{number}": line for number, line in enumerate(self.reads)}
-        rows = tally(pd.DataFrame(keys | {"umis": self.umis}, copy=False), list(keys), ["umis"])
-        group, layer, *reads, umis = rows.to_numpy(np.int64).T
-        return replace(self, group=group, layer=layer, reads=np.array(reads), umis=umis)
+        numbers, first = number_columns(
+            [self.group, *self.reads, *([] if self.layer is None else [self.layer])]
+        )
+        witnessed = None if self.witnessed is None else sums(numbers, self.witnessed)
+        return replace(self._take(first), umis=sums(numbers, self.umis), witnessed=witnessed)
 
     def by(self, key: str) -> "Histograms":
         """Pooled over the other key."""
@@ -80,11 +101,22 @@ class Histograms:
 
     def where(self, rows: Mask) -> "Histograms":
         """These rows only. Every group stays."""
-        if rows.all():
-            return self
-        layer = None if self.layer is None else self.layer[rows]
+        return self if rows.all() else self._take(rows)
+
+    def _take(self, rows: Ints | Mask) -> "Histograms":
         return replace(
-            self, group=self.group[rows], layer=layer, reads=self.reads[:, rows], umis=self.umis[rows]
+            self,
+            group=self.group[rows],
+            reads=self.reads[:, rows],
+            umis=self.umis[rows],
+            layer=None if self.layer is None else self.layer[rows],
+            witnessed=None if self.witnessed is None else self.witnessed[rows],
+        )
+
+    def unwitnessed(self) -> "Histograms":
+        """Less the phantoms that their labels gave away, which leaves fractions of UMIs."""
+        return (
+            self if self.witnessed is None else replace(self, umis=self.umis - self.witnessed, witnessed=None)
         )
 
     def passes(self, threshold: int) -> Mask:
@@ -107,15 +139,20 @@ class Histograms:
         return sums(places.ravel(), np.tile(self.umis, len(places)), len(self) * width).reshape(-1, width)
 
     def kept(self, edges: Ints, threshold: int) -> Floats:
-        """The UMIs that pass the threshold, as groups by layers by bins."""
+        """The UMIs that pass the threshold, as groups by bins."""
         umis = self.where(self.passes(threshold)).binned(edges) / len(self.reads)
-        return umis.reshape(len(self), -1, len(edges) - 1)
+        return np.asarray(umis.reshape(len(self), -1, len(edges) - 1).sum(axis=1))
 
     @cached_property
     def pooled(self) -> tuple[Ints, Floats]:
         """The distinct read counts of the whole library, rising, and how often each was observed."""
         codes, reads = pd.factorize(self.reads.ravel(), sort=True)
         return reads, sums(codes, np.tile(self.umis, len(self.reads)))
+
+    @property
+    def top(self) -> int:
+        """Where the last bin of a histogram begins."""
+        return min(int(self.pooled[0][-1]) + 1, self.ceiling)
 
     @cached_property
     def ceiling(self) -> int:

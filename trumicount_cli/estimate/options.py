@@ -52,6 +52,11 @@ class FitOptions:
         return keys_of(self.group_per or columns)
 
     @property
+    def reads_as_the_paper(self) -> bool:
+        """Whoever cuts UMIs with few reads has said that their excess is phantoms."""
+        return self.method == "moments" or (self.threshold or 1) > 1
+
+    @property
     def needs_likelihood(self) -> bool:
         """The automatic choices and the prediction come from the model of phantoms, for either method."""
         return (

@@ -1,9 +1,11 @@
 """P(C in a bin of read counts), tabulated over efficiency and depth so that any gene is a look-up.
 
-A read count is Poisson around depth times family size. On a log scale both that product and a
-log-normal spread of depth are convolutions, which cost the same at any depth.
+A read count is Poisson around depth times family size. On a log scale both that product and any spread
+of depth between molecules are convolutions, which cost the same at any depth.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,8 +15,10 @@ from scipy import special
 from trumicount_cli.model.reads import read_probabilities
 from trumicount_cli.tables import Floats, Ints
 
-STEP = 1 / 16
-EFFICIENCIES = np.linspace(0, 1, 21)
+# Of log depth. Interpolating over it adds a variance of 0.003 to the 0.1 to 1 of a family's size.
+STEP = 1 / 8
+EFFICIENCIES = np.linspace(0, 1, 11)
+CORNERS = np.add.outer([0, len(EFFICIENCIES)], [0, 1]).ravel()
 MIN_DEPTH = 2e-4
 # At this depth, reads measure family sizes to within a variance of 1 / depth.
 RULER_DEPTH = 1024
@@ -43,35 +47,41 @@ class BinnedReads:
         poisson = -np.diff(special.pdtrc(edges[1:] - 1, rates[:, None]), prepend=1, append=0)
         windows = sliding_window_view(poisson, len(LOG_FAMILIES), axis=0)
         self._sharp = np.ascontiguousarray((windows @ _family_weights(copies).T).transpose(0, 2, 1))
-        self._spread: dict[float, Floats] = {}
 
-    def at(self, log_depth: Floats, efficiency: Floats, within_variance: float) -> Floats:
-        """The bins' probabilities, on a new last axis, if log depth varies between a gene's molecules."""
-        table = self._table(within_variance)
-        row, down = _cell(
-            (log_depth - within_variance / 2 - self._log_depths[0]) / STEP, len(self._log_depths)
+    def blurred(self, weight: Callable[[Floats], Floats]) -> "ReadTable":
+        """For molecules whose log depth is their gene's less a lag, which has this relative `weight`."""
+        count = len(self._log_depths)
+        lags = STEP * np.arange(1 - count, count)
+        kernel = weight(lags) / weight(lags).sum()
+        kernel[kernel < 1e-12] = 0  # Subnormal numbers are slow.
+        blur = sliding_window_view(kernel, count)[:, ::-1]
+        chances = blur / (blur.sum(axis=1, keepdims=True) + 1e-100) @ self._sharp.reshape(count, -1)
+        return ReadTable(
+            self._log_depths, chances.reshape(-1, len(self.edges)), float(kernel @ np.exp(-lags))
         )
+
+    def plain(self) -> "ReadTable":
+        """For molecules that all have their gene's depth."""
+        return ReadTable(self._log_depths, self._sharp.reshape(-1, len(self.edges)), 1.0)
+
+
+@dataclass(frozen=True)
+class ReadTable:
+    log_depths: Floats
+    chances: Floats
+    """A row for each depth and efficiency, and a column for each bin."""
+    mean_depth: float
+    """Of these molecules, as a share of their gene's."""
+
+    def at(self, log_depth: Floats, efficiency: Floats) -> Floats:
+        """The bins' probabilities, on a new last axis, by bilinear interpolation."""
+        row, down = _cell((log_depth - self.log_depths[0]) / STEP, len(self.log_depths))
         column, right = _cell(efficiency / EFFICIENCIES[1], len(EFFICIENCIES))
-        corners = (row * len(EFFICIENCIES) + column)[..., None] + np.add.outer(
-            [0, len(EFFICIENCIES)], [0, 1]
-        ).ravel()
+        corners = (row * len(EFFICIENCIES) + column)[..., None] + CORNERS
         weights = np.stack(
             [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right], -1
         )
-        return np.asarray((weights[..., None, :] @ table.take(corners, axis=0))[..., 0, :])
-
-    def _table(self, variance: float) -> Floats:
-        if variance not in self._spread:
-            if len(self._spread) > 2:
-                del self._spread[next(iter(self._spread))]
-            # The Gaussian of a lattice, whose variance is right even below one step.
-            count = len(self._log_depths)
-            kernel = special.ive(np.arange(count), variance / STEP**2)
-            kernel[kernel < 1e-12] = 0
-            blur = kernel[np.abs(np.subtract.outer(np.arange(count), np.arange(count)))]
-            blurred = blur / blur.sum(axis=1, keepdims=True) @ self._sharp.reshape(count, -1)
-            self._spread[variance] = blurred.reshape(-1, len(self.edges))
-        return self._spread[variance]
+        return np.asarray((weights[..., None, :] @ self.chances.take(corners, axis=0))[..., 0, :])
 
 
 @cache

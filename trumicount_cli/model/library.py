@@ -1,56 +1,75 @@
-"""What the UMIs of a whole library look like: genes that differ, true UMIs, and phantoms.
+"""What the UMIs of a whole library look like: true molecules, some of which amplify badly, and phantoms.
 
-A gene is three standard normal *scores*, which set its depth, efficiency and phantom rate.
+docs/algorithms.md has the equations.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from trumicount_cli.model.binned import BinnedReads
+from trumicount_cli.model.binned import STEP, BinnedReads, ReadTable
 from trumicount_cli.model.phantoms import phantom_bins, phantom_growth
 from trumicount_cli.tables import Floats
 
 # A share of UMIs that may have any read count, so that none of them can overrule the rest.
 STRAYS = 1e-5
+# In log depth: a hundredth of the others' reads. Molecules that lag more leave too little trace to count.
+MAX_LAG = 4.5
 
 
 class Parameters(NamedTuple):
     log_depth: float
-    """Of the median gene."""
-    log_depth_spread: float
-    upper_tail: float
-    lower_tail: float
-    """How much heavier than normal the tails of log depth are."""
+    """Of the well-amplified molecules of the median gene."""
+    log_depth_sd: float
+    """Between ordinary genes."""
+    logit_shallow_genes: float
+    logit_deep_genes: float
+    """The shares of genes that lie far from those."""
     logit_efficiency: float
-    log_efficiency_spread: float
+    efficiency_sd: float
+    """Of the logit, between genes."""
     efficiency_slope: float
     """Genes that amplify badly may also be shallow."""
     within_variance: float
-    """Of log depth, between the molecules of one gene."""
+    """Of log depth, between the well-amplified molecules of one gene."""
+    poor_odds: float
+    """Poorly amplified molecules for each well-amplified one."""
+    lag: float
+    lag_sd: float
+    """How far their log depth lags behind: the mode and the spread."""
+    chimeras: float
+    """The share of them that are phantoms after all. It changes no histogram, and so is never fitted."""
     phantom_reads: float
-    """Per true read, in the median gene."""
-    log_phantom_spread: float
+    """Per true read."""
     log_phantom_scale: float
     phantom_shape: float
     phantom_depth_slope: float
-    phantom_efficiency_slope: float
-    """Chimeras are deeper in a gene that is deep, or that amplifies slowly. Reading errors are not."""
+    """Chimeras are deeper in a gene that is deep. Reading errors are not."""
+    log_excess_sd: float
+    """Between genes, of the factor on `poor_odds` and `phantom_reads`."""
 
 
 class Traits(NamedTuple):
+    """What sets one gene's read counts."""
+
     log_depth: Floats
     efficiency: Floats
-    phantom_reads: Floats
+    excess: Floats
+    """The gene's factor on the library's poorly amplified molecules and phantoms."""
     phantom_scale: Floats
 
     def deeper(self, log_factor: ArrayLike) -> "Traits":
         """With more reads, and all else the same."""
         depth, scale = np.add(self.log_depth, log_factor), self.phantom_scale * np.exp(log_factor)
-        return Traits(*np.broadcast_arrays(depth, self.efficiency, self.phantom_reads, scale))
+        return Traits(*np.broadcast_arrays(depth, self.efficiency, self.excess, scale))
+
+    def in_layers(self, layers: "Layers") -> "Traits":
+        """With the layers on a new last axis."""
+        return Traits(*(trait[..., None] for trait in self)).deeper(layers.offsets)
 
 
 class Layers(NamedTuple):
@@ -58,13 +77,30 @@ class Layers(NamedTuple):
 
     offsets: tuple[float, ...] = (0.0,)
     """Of log depth."""
-    shares: tuple[float, ...] = (1.0,)
-    """Of the UMIs."""
     variance: float = 0.0
     """Of log depth, between the cells of a layer."""
 
 
 ONE_LAYER = Layers()
+
+
+class Yield(NamedTuple):
+    """The UMIs that one molecule gives in each visible bin, which is the last axis."""
+
+    true: Floats
+    phantoms: Floats
+
+    @property
+    def true_share(self) -> Floats:
+        """The chance that a UMI is true. One that neither explains is true, since phantoms have few reads."""
+        return np.asarray((self.true + 1e-30) / (self.true + 1e-30 + self.phantoms))
+
+    @property
+    def histogram(self) -> Floats:
+        """The chance that a visible UMI lies in each bin."""
+        umis = self.true + self.phantoms
+        umis *= (1 - STRAYS) / (umis.sum(axis=-1, keepdims=True) + 1e-200)
+        return np.asarray(umis + STRAYS / umis.shape[-1])
 
 
 @dataclass(frozen=True)
@@ -73,59 +109,63 @@ class LibraryModel:
     reads: BinnedReads
     layers: Layers = ONE_LAYER
 
-    def traits(self, scores: Floats) -> Traits:
-        """From scores on the last axis."""
+    def traits(self, depth_offset: ArrayLike, efficiency: ArrayLike, excess: ArrayLike) -> Traits:
+        """Of a gene whose log depth is this far from the median gene's."""
         p = self.parameters
-        depth, efficiency, phantoms = np.moveaxis(scores, -1, 0)
-        depth = depth * (1 + np.where(depth > 0, p.upper_tail, p.lower_tail) * depth**2)
-        efficiency = np.exp(p.log_efficiency_spread) * efficiency + p.efficiency_slope * depth
-        depth = np.clip(np.exp(p.log_depth_spread) * depth, -15, 15)
-        scale = np.clip(p.phantom_depth_slope * depth + p.phantom_efficiency_slope * efficiency, -10, 10)
-        # Phantoms are made from a gene's true reads, so no gene can consist of them alone.
-        rate = p.phantom_reads * np.exp(np.exp(p.log_phantom_spread) * phantoms)
-        return Traits(
-            p.log_depth + depth,
-            special.expit(p.logit_efficiency + efficiency),
-            rate / np.hypot(1, rate / (1 + 2 * p.phantom_reads)),
-            np.exp(p.log_phantom_scale + scale),
-        )
+        scale = np.exp(p.log_phantom_scale + p.phantom_depth_slope * np.asarray(depth_offset))
+        return Traits(*np.broadcast_arrays(np.add(p.log_depth, depth_offset), efficiency, excess, scale))
 
-    def true(self, traits: Traits) -> Floats:
-        """The chance that a molecule lands in each visible bin."""
-        return self.reads.at(traits.log_depth, traits.efficiency, self.parameters.within_variance)[..., 1:]
+    @property
+    def median_gene(self) -> Traits:
+        return self.traits(0.0, special.expit(self.parameters.logit_efficiency), 1.0)
 
-    def phantoms(self, traits: Traits) -> Floats:
-        """The phantom UMIs in each visible bin, per molecule."""
-        bins = phantom_bins(self.reads.edges, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
-        bins *= (traits.phantom_reads * np.exp(traits.log_depth))[..., None]
-        return bins
+    def poor_share(self, traits: Traits) -> Floats:
+        odds = self.parameters.poor_odds * traits.excess
+        return np.asarray(odds / (1 + odds))
 
-    def visible(self) -> float:
-        """The UMIs, true or not, that a molecule of the median gene gives."""
-        traits = self.traits(np.zeros(3))
-        return float(np.sum(self.true(traits) + self.phantoms(traits)))
+    def depth(self, traits: Traits) -> Floats:
+        """The mean reads of a molecule, lost ones included."""
+        poor = self.poor_share(traits)
+        return np.asarray(np.exp(traits.log_depth) * (1 - poor + poor * self._poor().mean_depth))
+
+    def umis(self, traits: Traits) -> Yield:
+        """True molecules are a mixture of two kinds. Phantoms are made from their reads."""
+        p = self.parameters
+        well = _well_amplified(self.reads, p.within_variance)
+        true = well.at(traits.log_depth - np.log(well.mean_depth), traits.efficiency)[..., 1:]
+        phantoms = phantom_bins(self.reads.edges, scale=traits.phantom_scale, shape=p.phantom_shape)
+        phantoms *= (p.phantom_reads * traits.excess * self.depth(traits))[..., None]
+        if not p.poor_odds:
+            return Yield(true, phantoms)
+        share = self.poor_share(traits)[..., None]
+        poor = share * self._poor().at(traits.log_depth, traits.efficiency)[..., 1:]
+        true = (1 - share) * true + poor
+        if not p.chimeras:
+            return Yield(true, phantoms)
+        molecules = 1 - p.chimeras * share
+        return Yield((true - p.chimeras * poor) / molecules, (phantoms + p.chimeras * poor) / molecules)
 
     def phantom_growth(self, traits: Traits, factor: float) -> Floats:
         return phantom_growth(factor, scale=traits.phantom_scale, shape=self.parameters.phantom_shape)
 
-    def shares(self, scores: Floats) -> Floats:
-        """The expected histograms of all layers, summing to 1 together."""
-        shares = self.histogram(self.layered(scores)) * np.array(self.layers.shares)[:, None]
-        return np.asarray(shares.reshape(*scores.shape[:-1], -1))
+    def log_histograms(self, traits: Traits) -> Floats:
+        """For a list of genes, the log chance of each bin within each layer, side by side."""
+        histograms = self.umis(traits.in_layers(self.layers)).histogram
+        return np.log(histograms.reshape(len(histograms), -1))
 
-    def layered(self, scores: Floats) -> Traits:
-        """With the layers on the last axis."""
-        return self.traits(scores[..., None, :]).deeper(self.layers.offsets)
+    def _poor(self) -> ReadTable:
+        return _poorly_amplified(self.reads, self.parameters.lag, self.parameters.lag_sd)
 
-    def histogram(self, traits: Traits) -> Floats:
-        """The expected histogram of a gene's visible UMIs, summing to 1."""
-        shares = self.true(traits)
-        shares += self.phantoms(traits)
-        shares *= (1 - STRAYS) / (shares.sum(axis=-1, keepdims=True) + 1e-200)
-        shares += STRAYS / shares.shape[-1]
-        return shares
 
-    def nudged(self, step: float) -> list["LibraryModel"]:
-        """The model with each parameter in turn raised by `step`, for derivatives."""
-        rows = np.array(self.parameters) + step * np.eye(len(self.parameters))
-        return [replace(self, parameters=Parameters(*row)) for row in rows]
+@lru_cache(maxsize=4)
+def _well_amplified(reads: BinnedReads, variance: float) -> ReadTable:
+    # The Gaussian of a lattice, whose variance is right even below one step.
+    return reads.blurred(lambda lags: special.ive(np.abs(lags / STEP).round(), variance / STEP**2))
+
+
+@lru_cache(maxsize=4)
+def _poorly_amplified(reads: BinnedReads, lag: float, sd: float) -> ReadTable:
+    """The lags are normal, cut off at 0 and at `MAX_LAG`."""
+    return reads.blurred(
+        lambda lags: np.exp(-(((lags - lag) / sd) ** 2) / 2) * (lags > 0) * (lags <= MAX_LAG)
+    )

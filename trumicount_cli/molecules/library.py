@@ -89,7 +89,7 @@ def _summed(
     if has_verdicts and len(inputs) > 1:
         log.warning(
             "finished tables were merged, so phantoms whose parent is in another input were not seen; "
-            "give the reads together, or count them with --part"
+            "give the reads together, or count each with --part or --unfinished"
         )
     if not tally:
         keys = _keys(options.group_per or ["gene"], options.strands)

@@ -11,8 +11,9 @@ from trumicount_cli.estimate.cells.entries import summed
 from trumicount_cli.estimate.correction import corrected_counts
 from trumicount_cli.estimate.fit import Workings
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood.goodness import agreement, expected_histogram, observed_histogram
-from trumicount_cli.estimate.likelihood.posterior import posterior_estimates, raw_estimates
+from trumicount_cli.estimate.likelihood.goodness import agreement, observed_histogram
+from trumicount_cli.estimate.likelihood.posterior import Counted, raw_estimates, reading_estimates
+from trumicount_cli.estimate.witnessed import witnessed_growth
 from trumicount_cli.model.binned import bin_edges
 from trumicount_cli.report.projections import LikelihoodProjection, MomentsProjection, only, spread_evenly
 from trumicount_cli.tables import Floats, Ints, Strands, sums
@@ -39,8 +40,7 @@ class Observed:
     @classmethod
     def pooled(cls, library: Histograms, threshold: int) -> "Observed":
         reads, umis = library.pooled
-        top = min(reads[-1] + 1, library.ceiling)
-        edges = bin_edges(floor=1, top=top, threshold=min(max(threshold, 1), top))[1:]
+        edges = bin_edges(floor=1, top=library.top, threshold=min(max(threshold, 1), library.top))[1:]
         return cls(edges, sums(np.searchsorted(edges, reads, side="right") - 1, umis, len(edges)))
 
     @property
@@ -81,19 +81,18 @@ class Diagnostics(Workings):
     def phantoms(self) -> float:
         """Among all UMIs. For `moments`, those below the threshold that the model does not explain."""
         if self.fitted:
-            kept, seen = self.figures["n.umis"], self.figures["n.umis.prefilter"]
-            cut = (seen - kept) * self._likelihood.phantom_share_below(self.estimates.threshold)
-            return float(max(kept - self.estimates.true.sum(dtype=float), 0) + cut)
+            return float(self.figures["phantom.share"] * self.figures["n.umis.prefilter"])
         return float(self.histogram.phantoms.sum() / len(self.groups.reads))
 
     @cached_property
     def histogram(self) -> Explained:
         threshold = self.estimates.threshold
         if self.fitted:
-            observed = Observed(self.fitted.model.reads.edges[1:], observed_histogram(self.fitted))
-            true, phantoms = expected_histogram(self.fitted)
+            edges, witnessed = self.fitted.model.reads.edges[1:], self.fitted.witnessed
+            observed = Observed(edges, observed_histogram(self.fitted) + witnessed)
+            true, phantoms = self._likelihood.expected
             unseen = self._likelihood.unseen() * true.sum()
-            return Explained(observed, true, phantoms, unseen, threshold, self.figures["fit"])
+            return Explained(observed, true, phantoms + witnessed, unseen, threshold, self.figures["fit"])
         observed = Observed.pooled(self.groups, threshold)
         kept, model = observed.edges >= min(threshold, observed.edges[-1]), self._moments.histogram()
         model = np.maximum(model, 1e-30) * observed.umis[kept].sum() / max(model[1:][kept].sum(), 1e-30)
@@ -106,9 +105,18 @@ class Diagnostics(Workings):
         if not self.fitted:
             scale = self.figures["n.umis"] / self._moments.seen(1, self.estimates.threshold)
             return pd.DataFrame({"true": [scale * self._moments.seen(at) for at in factors]}, list(factors))
-        found = self._likelihood.found(np.array([1, *factors]))
-        now = np.array([self.figures["n.umis.prefilter"] - self.phantoms, self.phantoms])
-        return pd.DataFrame(found[:, 1:].T / found[:, 0] * now, list(factors), ["true", "phantoms"])
+        now, *then = map(self._likelihood.found, (1, *factors))
+        umis, witnessed = self.figures["n.umis.prefilter"], sum(self.figures["witnesses"].values())
+        true, others = umis - self.phantoms, max(self.phantoms - witnessed * umis, 0)
+        rows = [
+            (
+                true * found.true / now.true,
+                others * found.phantoms / now.phantoms
+                + witnessed * umis * witnessed_growth(self.groups, factor),
+            )
+            for found, factor in zip(then, factors, strict=True)
+        ]
+        return pd.DataFrame(rows, list(factors), ["true", "phantoms"])
 
     def sensitivity(self, effort: float = 1) -> pd.DataFrame:
         """`n.umis` and `n.tot` by threshold, up to one that cuts half of the UMIs that count now.
@@ -145,10 +153,10 @@ class Diagnostics(Workings):
             fitted,
             histograms=only(fitted.histograms, genes),
             counts=fitted.counts[genes],
-            evidence=fitted.evidence[genes],
-            posterior=fitted.posterior[genes],
+            tilt=fitted.tilt and fitted.tilt[genes],
         )
-        return raw_estimates(some, posterior_estimates(some, self.estimates.threshold))
+        counted = Counted.of(some, some.model, self.estimates.threshold)
+        return raw_estimates(some, reading_estimates(some, counted, 0))
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -161,7 +169,7 @@ class Diagnostics(Workings):
     @cached_property
     def _likelihood(self) -> LikelihoodProjection:
         assert self.fitted
-        return LikelihoodProjection.of(self.fitted, self.estimates.threshold)
+        return LikelihoodProjection.of(self.fitted)
 
     @cached_property
     def _moments(self) -> MomentsProjection:

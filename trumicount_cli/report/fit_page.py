@@ -7,11 +7,12 @@ import pandas as pd
 
 from trumicount_cli.estimate.correction import is_vague
 from trumicount_cli.estimate.fit import Workings
+from trumicount_cli.estimate.witnessed import about_evidence
 from trumicount_cli.report import library_figures as figures
 from trumicount_cli.report.content import Page, counted
 from trumicount_cli.report.diagnostics import Diagnostics, Observed
 from trumicount_cli.report.histogram import histogram_plate, observed_plate, thumbnail_plates
-from trumicount_cli.tables import Strands
+from trumicount_cli.tables import WITNESSES, Strands
 
 # More libraries than this get a thumbnail each, and only the worst are shown in full.
 IN_FULL, WORST = 4, 2
@@ -74,6 +75,7 @@ def _about_one(library: Diagnostics, added: "pd.Series[float]") -> list[str]:
         "are phantoms, made by PCR or sequencing. The counts leave them out."
         if library.fitted or threshold > 1
         else f"All {umis:,} UMIs count as true: at a threshold of 1, the method of moments sees no phantoms.",
+        *([about_evidence(summary)] if library.fitted else []),
         f"The model {VERDICTS[fit['verdict']]}: it puts {fit['distance']:.1%} of the UMIs"
         f"{'' if library.fitted else ' that count'} at another read count, where chance alone would explain "
         f"{fit['by.chance']:.1%}.{' The intervals may be too narrow.' * (fit['verdict'] == 'poor')}",
@@ -100,12 +102,21 @@ def _about_several(
         f"Between {min(lost):.1%} and {max(lost):.1%} of them were lost. The counts add them back.",
         f"Between {min(phantoms):.1%} and {max(phantoms):.1%} of the UMIs are phantoms, made by PCR or "
         "sequencing. The counts leave them out.",
+        *([_about_labels(each)] if all(one.fitted for one in each) else []),
         f"The model {fits} of the {len(each)} libraries.",
         _about_doubling(pd.DataFrame(added).sum(axis=1), noun, sum(totals)),
     ]
     if len(each) > IN_FULL:
         sentences.append(f"The large figures show the {WORST} libraries that fit worst; the table has all.")
     return sentences
+
+
+def _about_labels(libraries: list[Diagnostics]) -> str:
+    found = [one.figures["witnesses"] for one in libraries if one.figures["witnesses"]]
+    where = " or ".join(text for name, text in WITNESSES.items() if any(name in some for some in found))
+    if not found:
+        return "No labels could tell their phantoms, so these were judged by their reads alone."
+    return f"In {len(found)} of them, labels could tell the phantoms that have a parent with {where}."
 
 
 def _about_doubling(added: "pd.Series[float]", noun: str, total: float) -> str:

@@ -1,7 +1,6 @@
 """What a library would give with more reads, or at another threshold.
 
-A few hundred groups, drawn by their size, stand in for all. So each figure is right only up to a factor,
-which its known value at the present depth and threshold supplies.
+Each figure is right only up to a factor, which its known value at the present depth and threshold supplies.
 """
 
 from dataclasses import dataclass, replace
@@ -11,64 +10,65 @@ import numpy as np
 from trumicount_cli.estimate.estimates import Estimates, detection
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood.chances import TINY, chances
+from trumicount_cli.estimate.likelihood.goodness import expected_histogram
 from trumicount_cli.estimate.likelihood.library import Fitted
 from trumicount_cli.estimate.moments.shrinkage import fit_moments
 from trumicount_cli.model.binned import BinnedReads
-from trumicount_cli.model.library import LibraryModel, Traits
-from trumicount_cli.tables import Floats, Ints
+from trumicount_cli.model.library import LibraryModel, Traits, Yield
+from trumicount_cli.tables import Floats, Ints, Strands
 
-DRAWS = 400
+# For `moments`, so many groups, drawn by their size, stand in for all.
+DRAWS = 2000
 REFITTED_ROWS = 300_000
+# Traits with a smaller share of the UMIs are left out.
+NEGLIGIBLE = 1e-7
 
 
 @dataclass(frozen=True)
 class LikelihoodProjection:
+    """The library's UMIs, less the witnessed phantoms, by the traits that their genes may have."""
+
     model: LibraryModel
-    genes: Histograms
-    weights: Floats
+    strands: Strands
     traits: Traits
-    """Sigma points by genes by layers."""
+    """Nodes by layers."""
+    umis: Floats
+    """Nodes by layers by bins."""
+    expected: Yield
 
     @classmethod
-    def of(cls, fitted: Fitted, threshold: int) -> "LikelihoodProjection":
-        library = fitted.histograms
-        seen, kept = library.sum(), library.sum(library.passes(threshold))
-        sizes = seen / seen.sum() + kept / max(kept.sum(), 1)
-        genes, weights = _drawn(sizes, fitted.posterior.mean[:, 0], DRAWS)
-        traits = fitted.model.layered(fitted.posterior[genes].sigma_points())
-        return cls(fitted.model, only(library, genes), weights, traits)
+    def of(cls, fitted: Fitted) -> "LikelihoodProjection":
+        model, assigned = fitted.model, fitted.genes.average(lambda grid: {}).assigned
+        traits = Traits(*np.concatenate([some.grid.traits for some in assigned], axis=1))
+        umis = np.concatenate([some.umis for some in assigned])
+        used = umis.sum(axis=(1, 2)) > NEGLIGIBLE * umis.sum()
+        traits = Traits(*(trait[used] for trait in traits)).in_layers(model.layers)
+        return cls(model, fitted.histograms.strands, traits, umis[used], expected_histogram(model, assigned))
 
     def total(self, threshold: int) -> float:
-        detected, true = self._counted(threshold)
-        return float(np.sum(self.weights @ (true.mean(axis=0) / detected.mean(axis=0)))) + TINY
+        kept = self.model.reads.edges[1:] >= threshold
+        passing = self.model.umis(self.traits).true @ kept + TINY
+        found = chances(self.model, self.traits, self.strands, threshold)
+        true = (self.umis * found.true) @ kept
+        # With combined strands a UMI is kept only if its partner is too, which the bins do not show.
+        return float(np.sum(true / (passing if self.strands is Strands.COMBINE else found.detection))) + TINY
 
-    def found(self, factors: Floats) -> Floats:
-        """Two lines: the true UMIs and the phantoms, at these multiples of the reads."""
-        detected, true = self._counted(1)
-        phantoms, lines = np.maximum(self._kept(1).sum(axis=-1) - true, TINY), []
-        for factor in factors:
-            then = chances(self.model, self.traits.deeper(np.log(factor)), self.genes.strands, 1)[0]
-            parts = true * then / detected, phantoms * self.model.phantom_growth(self.traits, factor)
-            lines.append(np.sum(parts, axis=(1, 3)) @ self.weights)
-        return np.transpose(lines)
-
-    def phantom_share_below(self, threshold: int) -> float:
-        shares = chances(self.model, self.traits, self.genes.strands, 1)[1].mean(axis=0)
-        cut = (self._kept(1) - self._kept(threshold)) * self.weights[:, None, None]
-        return float(np.sum(cut * (1 - shares)) / (cut.sum() + TINY))
+    def found(self, factor: float) -> Yield:
+        """The true UMIs and the phantoms at this multiple of the reads."""
+        now = chances(self.model, self.traits, self.strands, 1)
+        then = chances(self.model, self.traits.deeper(np.log(factor)), self.strands, 1)
+        true = np.sum(self.umis * now.true, axis=-1)
+        phantoms = np.maximum(self.umis.sum(axis=-1) - true, TINY)
+        return Yield(
+            np.sum(true * then.detection / now.detection),
+            np.sum(phantoms * self.model.phantom_growth(self.traits, factor)),
+        )
 
     def unseen(self) -> float:
         """The molecules, or strands, below the first bin for each true one in the bins."""
-        visible = np.clip(self.model.true(self.traits).sum(axis=-1).mean(axis=0), TINY, 1)
-        true = self.weights[:, None] * self._counted(1)[1].mean(axis=0)
-        return float(np.sum(true / visible) / true.sum() - 1)
-
-    def _counted(self, threshold: int) -> tuple[Floats, Floats]:
-        detected, shares = chances(self.model, self.traits, self.genes.strands, threshold)
-        return detected, np.sum(self._kept(threshold) * shares, axis=-1)
-
-    def _kept(self, threshold: int) -> Floats:
-        return self.genes.kept(self.model.reads.edges, threshold)
+        umis = self.model.umis(self.traits)
+        true = np.sum(self.umis * umis.true_share, axis=-1)
+        return float(np.sum(true / np.clip(umis.true.sum(axis=-1), TINY, 1)) / true.sum() - 1)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class MomentsProjection:
         cls, groups: Histograms, estimates: Estimates, edges: Ints, min_observations: int
     ) -> "MomentsProjection":
         molecules = estimates.true / estimates.detection
-        drawn, weights = _drawn(molecules, estimates.depth, 5 * DRAWS)
+        drawn, weights = _drawn(molecules, estimates.depth, DRAWS)
         return cls(
             BinnedReads(np.append(0, edges), estimates.copies),
             np.log(estimates.depth[drawn]),
@@ -98,10 +98,10 @@ class MomentsProjection:
 
     def histogram(self) -> Floats:
         """From 0 reads up."""
-        return np.asarray(self.molecules @ self.reads.at(self.log_depth, self.efficiency, 0))
+        return np.asarray(self.molecules @ self.reads.plain().at(self.log_depth, self.efficiency))
 
     def seen(self, factor: float, threshold: int = 1) -> float:
-        bins = self.reads.at(self.log_depth + np.log(factor), self.efficiency, 0)
+        bins = self.reads.plain().at(self.log_depth + np.log(factor), self.efficiency)
         passing = bins[:, np.searchsorted(self.reads.edges[:-1], threshold) :].sum(axis=1)
         return float(self.molecules @ detection(passing, 1 - bins[:, 0], self.groups.strands)) + TINY
 

@@ -10,14 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood.library import Fitted
 from trumicount_cli.model.library import Layers, LibraryModel, Traits
 from trumicount_cli.tables import Floats, Ints, Mask, number_lines, sums
 
 STEP = 1 / 8
 OFFSETS = np.arange(-3.5, 2.6, STEP)
-# Within a kind: log depth, efficiency, and the logs of the phantoms' rate and scale.
-RESOLUTION = np.array([0.1, 0.025, 0.2, 0.3])
+# Within a kind: log depth, efficiency, and the log of the excess.
+RESOLUTION = np.array([0.1, 0.05, 0.2])
 PRIOR_UPDATES = 5
 LEAST_VARIANCE = 1e-4
 # In standard deviations between cells.
@@ -31,19 +30,19 @@ class Kinds:
     traits: Traits
     """Kinds by offsets."""
     of_gene: Ints
-    log_depth: Floats
-    """Of each gene, at offset 0."""
     rest: Floats
     """How much deeper each gene is than its kind."""
 
     @classmethod
     def of(cls, model: LibraryModel, genes: Traits) -> "Kinds":
-        logs = np.log([genes.phantom_reads + 1e-9, genes.phantom_scale])
-        nodes = np.round(np.column_stack([genes.log_depth, genes.efficiency, *logs]) / RESOLUTION)
+        offsets = genes.log_depth - model.parameters.log_depth
+        nodes = np.round(
+            np.column_stack([offsets, genes.efficiency, np.log(genes.excess + 1e-3)]) / RESOLUTION
+        )
         of_gene, first = number_lines(nodes.astype(np.int16))
-        depth, efficiency, *logs = (nodes[first] * RESOLUTION).T[..., None]
-        traits = Traits(depth, efficiency, *np.exp(logs)).deeper(OFFSETS)
-        return cls(model, traits, of_gene, genes.log_depth, genes.log_depth - depth[of_gene, 0])
+        offset, efficiency, log_excess = (nodes[first] * RESOLUTION).T[..., None]
+        traits = model.traits(offset, efficiency, np.exp(log_excess)).deeper(OFFSETS)
+        return cls(model, traits, of_gene, offsets - offset[of_gene, 0])
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def pooled(entries: Histograms, real: Mask, cells: Cells | None = None) -> Histo
         totals = sums(layer[real], umis)
         offsets = sums(layer[real], umis * cells.offset[real]) / totals
         variance = np.average((cells.offset[real] - offsets[layer[real]]) ** 2, weights=umis)
-        layers = Layers(tuple(offsets), tuple(totals / totals.sum()), float(variance))
+        layers = Layers(tuple(offsets), float(variance))
         entries = replace(entries, layer=layer[cell], layers=layers)
     return entries.where(real[cell]).by("gene").compacted()
 
@@ -87,13 +86,13 @@ def _layers(offsets: Floats, spread: float) -> Ints:
     return np.unique(np.searchsorted(cuts, offsets), return_inverse=True)[1]
 
 
-def fit_cells(entries: Histograms, genes: Fitted, real: Mask) -> Cells:
+def fit_cells(entries: Histograms, model: LibraryModel, genes: Traits, real: Mask) -> Cells:
+    """Each cell's posterior offset, with the traits of its genes held at their means."""
     # In the pooled genes, differences between cells passed for spread within a gene.
-    model = genes.model
     within = max(model.parameters.within_variance - model.layers.variance, 0)
     model = replace(model, parameters=model.parameters._replace(within_variance=within))
-    kinds = Kinds.of(model, model.traits(genes.posterior.mean))
-    logs = np.log(kinds.model.histogram(kinds.traits), dtype=np.float32).transpose(0, 2, 1)
+    kinds = Kinds.of(model, genes)
+    logs = np.log(kinds.model.umis(kinds.traits).histogram, dtype=np.float32).transpose(0, 2, 1)
     first_bin = kinds.of_gene[entries.numbers("gene")] * logs.shape[1]
     cell_starts = np.searchsorted(entries.numbers("cell")[entries.group], np.arange(len(real) + 1))
     shape, likelihoods = (len(real), logs.shape[0] * logs.shape[1]), np.zeros((len(real), len(OFFSETS)), "f4")
@@ -114,8 +113,8 @@ def _shrunken(likelihoods: Floats) -> tuple[Floats, Floats, float]:
     """The cells' posteriors under a normal prior that is learnt from them, by MacKay's updates."""
     centre, variance, sample = 0.0, 0.25, likelihoods[:: len(likelihoods) // 20_000 + 1]
     for _ in range(PRIOR_UPDATES):
-        offsets, doubts = _peaks(sample, centre, variance)
-        known = max(np.sum(1 - doubts / variance), 1)
+        offsets, variances = _peaks(sample, centre, variance)
+        known = max(np.sum(1 - variances / variance), 1)
         variance = max(np.sum((offsets - offsets.mean()) ** 2) / known, LEAST_VARIANCE)
         centre = float(np.clip(centre + np.sum(offsets - centre) / known, OFFSETS[0], OFFSETS[-1]))
     return *_peaks(likelihoods, centre, variance), float(np.sqrt(variance))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from trumicount_cli.estimate.cells.depths import OFFSETS, STEP, Cells
-from trumicount_cli.estimate.estimates import Estimates
+from trumicount_cli.estimate.estimates import Estimates, Span
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood.chances import chances, growth
 from trumicount_cli.tables import Floats, Ints, sums
@@ -17,7 +17,7 @@ LEVERAGE = (0.5, 4)
 def entry_estimates(entries: Histograms, genes: Estimates, cells: Cells, factor: float | None) -> Estimates:
     """`factor` asks for a prediction at that many times the reads."""
     kinds, cell, gene = cells.kinds, entries.numbers("cell"), entries.numbers("gene")
-    detected, weights = chances(kinds.model, kinds.traits, entries.strands, genes.threshold)
+    detected, weights, _ = chances(kinds.model, kinds.traits, entries.strands, genes.threshold)
     log_detected = np.log(detected)
     slopes = np.gradient(log_detected, STEP, axis=1)
 
@@ -41,13 +41,14 @@ def entry_estimates(entries: Histograms, genes: Estimates, cells: Cells, factor:
     return replace(
         genes,
         efficiency=_single(genes.efficiency)[gene],
-        depth=_single(np.exp(kinds.log_depth))[gene] * _single(np.exp(cells.offset))[cell],
+        depth=_single(genes.depth)[gene] * _single(np.exp(cells.offset))[cell],
         detection=detection,
         detection_sd=np.minimum(detection * np.sqrt(variance), 0.5),
         true=_single(entries.sum(true)),
         true_variance=_single(entries.sum(true * (1 - true))),
         log_variance=variance,
         cell_log_variance=cell_variance,
+        span=genes.span and Span(*(_single(factor)[gene] for factor in genes.span)),
         predicted=entries.sum(per_row(growth(kinds.model, kinds.traits, entries.strands, factor)))
         if factor
         else None,
@@ -81,6 +82,7 @@ def summed(entries: Histograms, estimates: Estimates, key: str) -> Estimates:
         true_variance=sums(numbers, estimates.true_variance),
         log_variance=variance,
         cell_log_variance=None,
+        span=estimates.span and Span(*map(mean, estimates.span)),
         predicted=None if estimates.predicted is None else sums(numbers, estimates.predicted),
     )
 

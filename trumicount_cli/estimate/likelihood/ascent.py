@@ -12,7 +12,7 @@ from trumicount_cli.tables import Floats
 
 MAX_STEPS = 80
 # In units of log likelihood: a gain above the first is far from the top, and one below the second is there.
-FAR, DONE = 10.0, 0.01
+FAR, DONE = 10.0, 0.05
 
 
 def ascend(

@@ -1,5 +1,7 @@
 """What a UMI stands for, given the traits of its gene."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trumicount_cli.estimate.estimates import detection
@@ -9,15 +11,27 @@ from trumicount_cli.tables import Floats, Strands
 TINY = 1e-12
 
 
-def chances(model: LibraryModel, traits: Traits, strands: Strands, threshold: int) -> tuple[Floats, Floats]:
-    """The chance that a molecule is counted, and that a UMI in each bin is true."""
-    true, first = model.true(traits) + 1e-100, np.searchsorted(model.reads.edges[1:], threshold)
-    detected = detection(true[..., first:].sum(axis=-1), true.sum(axis=-1), strands)
-    return np.clip(detected, TINY, 1), true / (true + model.phantoms(traits))
+class Chances(NamedTuple):
+    detection: Floats
+    """That a molecule is among the UMIs that reach the threshold."""
+    true: Floats
+    """That a UMI is true, for each bin on a last axis."""
+    umis: Floats
+    """The UMIs of a molecule that reach the threshold, phantoms included."""
+
+
+def chances(model: LibraryModel, traits: Traits, strands: Strands, threshold: int) -> Chances:
+    umis, kept = model.umis(traits), model.reads.edges[1:] >= threshold
+    passing = umis.true @ kept
+    detected = np.clip(detection(passing, umis.true.sum(axis=-1), strands), TINY, 1)
+    return Chances(detected, umis.true_share, detected * (1 + umis.phantoms @ kept / (passing + TINY)))
 
 
 def growth(model: LibraryModel, traits: Traits, strands: Strands, factor: float) -> Floats:
-    """The UMIs that `factor` times the reads would give, for each one now in each bin."""
-    now, true = chances(model, traits, strands, 1)
-    then = chances(model, traits.deeper(np.log(factor)), strands, 1)[0]
-    return true * (then / now)[..., None] + (1 - true) * model.phantom_growth(traits, factor)[..., None]
+    """The UMIs that `factor` times the reads would give, for each one now in each bin.
+
+    True UMIs grow as the chance of detection does, and phantoms as their own distribution says.
+    """
+    now = chances(model, traits, strands, 1)
+    true = chances(model, traits.deeper(np.log(factor)), strands, 1).detection / now.detection
+    return now.true * true[..., None] + (1 - now.true) * model.phantom_growth(traits, factor)[..., None]

@@ -1,133 +1,123 @@
-"""Each gene's posterior over its three scores, as a Gaussian. No grid limits a large gene."""
+"""Each gene's posterior over a grid of traits, within a fitted library.
 
+Every result is a mean over that posterior. So a gene that can be read in two ways, as shallow or as rich in
+phantoms, is read in both.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
+from trumicount_cli.estimate.likelihood.gaussians import Gaussians, score_terms
+from trumicount_cli.estimate.likelihood.marginal import GRID, integrate, log_terms
+from trumicount_cli.estimate.likelihood.pieces import PIECE_UMIS
+from trumicount_cli.model.genes import DEEP_REACH, Grid, Resolution
 from trumicount_cli.model.library import LibraryModel
-from trumicount_cli.tables import Floats
+from trumicount_cli.tables import Floats, Ints, number_lines
 
-NUDGE = 1e-4
-MAX_STEPS = 40
-MAX_SCORE = 12
-DONE = 1e-2
-GENES_PER_BLOCK = 2048
-SHALLOW = np.outer(np.arange(-8, 0, 0.25), [1, 0, 0])
-# In units of log posterior. The far tails of the prior are not known any better.
-FAR_PEAK_EVIDENCE = 20
-HERMITE_NODES = np.sqrt(3) * (np.indices([3, 3, 3]).reshape(3, -1).T - 1.0)
-HERMITE_LOG_WEIGHTS = np.count_nonzero(HERMITE_NODES, axis=1) * (1.5 - np.log(4))
+COARSE = GRID._replace(deep_reach=DEEP_REACH)
+FINE = Resolution(depth_step=0.125, efficiencies=9, excesses=15, radius=3.7)
+# No model is exact, and the grid has its steps: a gene's histogram counts as n / (1 + n / this) UMIs.
+MAX_EVIDENCE = 1500
+# Phantoms have parents, so a gene's best-read UMI is true. Traits under which a true UMI has so few reads
+# with less than this chance lose weight in proportion, or a gene of single reads could pass for a very deep
+# one of which only the phantoms were seen.
+LEAST_PARENT_CHANCE = 0.01
+# However deep the library, a gene may be as shallow as this.
+SHALLOW_DEPTH = 0.2
+GENES_PER_BLOCK = 256
+# The fine grid is used where some gene of a block has this much of its coarse posterior, or one step away.
+NEGLIGIBLE = 1e-5
+
+Quantities = Callable[[Grid], Mapping[str, Floats]]
+"""Named values with an entry, or a row, for each node."""
 
 
 @dataclass(frozen=True)
-class Gaussians:
-    """One for each gene: exp(shift . z - z . precision . z / 2). Multiplying two adds their terms."""
+class Assigned:
+    """The library's UMIs, shared out among the nodes of a grid."""
 
-    precision: Floats
-    shift: Floats
-
-    @classmethod
-    def standard(cls, count: int) -> "Gaussians":
-        return cls(np.broadcast_to(np.eye(3), (count, 3, 3)), np.zeros((count, 3)))
-
-    def __add__(self, other: "Gaussians") -> "Gaussians":
-        return Gaussians(self.precision + other.precision, self.shift + other.shift)
-
-    def __sub__(self, other: "Gaussians") -> "Gaussians":
-        return Gaussians(self.precision - other.precision, self.shift - other.shift)
-
-    def __getitem__(self, genes: np.ndarray | slice) -> "Gaussians":
-        return Gaussians(self.precision[genes], self.shift[genes])
-
-    @property
-    def mean(self) -> Floats:
-        return np.linalg.solve(self.precision, self.shift[..., None])[..., 0]
-
-    def log_at(self, scores: Floats) -> Floats:
-        return np.asarray(np.sum(scores * (self.shift - _times(self, scores) / 2), axis=1))
-
-    def axes(self) -> Floats:
-        """Columns whose squares add up to the covariance."""
-        return np.linalg.cholesky(np.linalg.inv(self.precision))
-
-    def sigma_points(self) -> Floats:
-        """Six points for each gene, on the first axis, that have its mean and covariance."""
-        axes = np.sqrt(3) * self.axes().transpose(2, 0, 1)
-        return np.asarray(self.mean + np.concatenate([axes, -axes]))
+    grid: Grid
+    umis: Floats
+    """Nodes by layers by bins."""
 
 
-def gene_evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
-    """Each histogram's likelihood, as a Gaussian that holds where the posterior lies."""
-    blocks = [slice(start, start + GENES_PER_BLOCK) for start in range(0, len(counts), GENES_PER_BLOCK)]
-    found = [_evidence(counts[genes], model, prior[genes]) for genes in blocks]
-    return Gaussians(np.vstack([one.precision for one in found]), np.vstack([one.shift for one in found]))
+@dataclass(frozen=True)
+class Averages:
+    means: dict[str, Floats]
+    """An entry, or a row, for each gene."""
+    assigned: list[Assigned]
 
 
-def _evidence(counts: Floats, model: LibraryModel, prior: Gaussians) -> Gaussians:
-    """Single reads may mean many phantoms, or a very low depth. The second takes strong evidence."""
-    mode, height, precision = _climb(counts, model, prior, prior.mean)
-    heights = counts @ np.log(model.shares(SHALLOW)).T + np.transpose(
-        [prior.log_at(z[None]) for z in SHALLOW]
-    )
-    if len(far := np.flatnonzero(heights.max(axis=1) > height + FAR_PEAK_EVIDENCE)):
-        starts = SHALLOW[heights[far].argmax(axis=1)]
-        mode[far], _, precision[far] = _climb(counts[far], model, prior[far], starts)
-    posterior = Gaussians(precision + prior.precision, prior.shift)
-    mean = _mean_around(mode, posterior.axes(), counts, model, prior)
-    return Gaussians(precision, _times(posterior, mean) - prior.shift)
+@dataclass(frozen=True)
+class GenePosteriors:
+    model: LibraryModel
+    counts: Floats
+    """A gene's histogram in each row."""
+    tilt: Gaussians | None = None
+    """A factor on each gene's prior, from what other libraries know of it."""
 
+    def average(self, quantities: Quantities) -> Averages:
+        sizes, rows = self.counts.sum(axis=1), self._rows()
+        numbers, first = number_lines(rows)
+        pooled = self.counts[first] * np.bincount(numbers)[:, None]
+        rows, small = rows[first], sizes[first] <= PIECE_UMIS
 
-def _climb(counts: Floats, model: LibraryModel, prior: Gaussians, scores: Floats) -> tuple[Floats, ...]:
-    """The nearest peak of each posterior, its height, and the likelihood's curvature there."""
-    stride = np.ones(len(counts))
-    evidence = Gaussians(np.zeros((len(counts), 3, 3)), np.zeros((len(counts), 3)))
-    best, best_value = scores.copy(), np.full(len(counts), -np.inf)
-    active = np.arange(len(counts))
-    for _ in range(MAX_STEPS):
-        value, found = _linearised(counts[active], model, scores[active])
-        value += prior[active].log_at(scores[active])
-        better = value > best_value[active]
-        moved = active[better]
-        best[moved], best_value[moved] = scores[moved], value[better]
-        evidence.precision[moved], evidence.shift[moved] = found.precision[better], found.shift[better]
-        stride[active] = np.where(better, np.minimum(2 * stride[active], 1), stride[active] / 4)
+        means: dict[str, Floats] = {}
+        assigned = []
+        for resolution, genes in [(COARSE, np.flatnonzero(small)), (FINE, np.flatnonzero(~small))]:
+            if not len(genes):
+                continue
+            grid = self._grid(resolution)
+            values = {name: value.astype(np.float32) for name, value in quantities(grid).items()}
+            umis = np.zeros((len(grid.log_weights), pooled.shape[1]))
+            for block, nodes, posterior in self._blocks(rows, genes, grid, prune=resolution is FINE):
+                umis[nodes] += posterior.T @ pooled[block].astype(np.float32)
+                for name, value in values.items():
+                    mean = means.setdefault(name, np.zeros((len(rows), *value.shape[1:])))
+                    mean[block] = posterior @ value[nodes]
+            assigned.append(Assigned(grid, umis.reshape(len(umis), len(self.model.layers.offsets), -1)))
+        return Averages({name: mean[numbers] for name, mean in means.items()}, assigned)
 
-        posterior = evidence[active] + prior[active]
-        step = posterior.mean - best[active]
-        step *= (stride[active] / np.maximum(np.abs(step).max(axis=1), 1))[:, None]
-        scores[active] = np.clip(best[active] + step, -MAX_SCORE, MAX_SCORE)
-        active = active[np.sum(step * _times(posterior, step), axis=1) > DONE]
-        if not len(active):
-            break
-    return best, best_value, evidence.precision
+    def _blocks(
+        self, rows: Floats, genes: Ints, grid: Grid, *, prune: bool
+    ) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Some genes, the nodes where their posteriors lie, and those posteriors."""
+        logs, depths = self._logs(grid), grid.traits.log_depth
+        low, high = np.full((2, len(genes)), [[-np.inf], [np.inf]])
+        if prune:
+            low, high = self._depth_ranges(rows[genes])
+        order = np.argsort(low + high if prune else genes, kind="stable")
+        for some in np.split(order, range(GENES_PER_BLOCK, len(order), GENES_PER_BLOCK)):
+            nodes = np.flatnonzero((depths >= low[some].min()) & (depths <= high[some].max()))
+            yield genes[some], nodes, integrate(rows[genes[some]], logs[nodes])[1]
 
+    def _depth_ranges(self, rows: Floats) -> tuple[Floats, Floats]:
+        grid = self._grid(COARSE)
+        likely = integrate(rows, self._logs(grid))[1] > NEGLIGIBLE
+        depths = np.broadcast_to(grid.traits.log_depth, likely.shape)
+        low, high = (
+            depths.min(axis=1, where=likely, initial=np.inf),
+            depths.max(axis=1, where=likely, initial=-np.inf),
+        )
+        return low - COARSE.depth_step, high + COARSE.depth_step
 
-def _mean_around(mode: Floats, axes: Floats, counts: Floats, model: LibraryModel, prior: Gaussians) -> Floats:
-    """The posterior is skewed, most of all in the phantom rate. Gauss-Hermite quadrature finds its mean."""
-    logs = []
-    for node in HERMITE_NODES:
-        scores = mode + axes @ node
-        logs.append(np.sum(counts * np.log(model.shares(scores)), axis=1) + prior.log_at(scores))
-    weights = special.softmax(np.transpose(logs) + HERMITE_LOG_WEIGHTS, axis=1)
-    return np.asarray(mode + (axes @ (weights @ HERMITE_NODES)[..., None])[..., 0])
+    def _grid(self, resolution: Resolution) -> Grid:
+        reach = max(resolution.shallow_reach, self.model.parameters.log_depth - np.log(SHALLOW_DEPTH))
+        return Grid.of(self.model, resolution._replace(shallow_reach=reach))
 
+    def _rows(self) -> Floats:
+        """A gene's log posterior at a node is its row here times the node's row in `_logs`."""
+        tempered = self.counts / (1 + self.counts.sum(axis=1, keepdims=True) / MAX_EVIDENCE)
+        seen = self.counts.reshape(len(tempered), len(self.model.layers.offsets), -1).sum(axis=1) > 0
+        top_bin = np.eye(seen.shape[1])[-1 - seen[:, ::-1].argmax(axis=1)]
+        tilt = [self.tilt.coefficients()] if self.tilt else []
+        return np.column_stack([top_bin, *tilt, tempered, np.ones(len(tempered))]).astype(np.float32)
 
-def score_slopes(model: LibraryModel, scores: Floats) -> tuple[Floats, Floats]:
-    """Each gene's expected histogram, and its derivatives by the three scores."""
-    shares = model.shares(scores)
-    return shares, np.stack(
-        [model.shares(scores + step) - shares for step in NUDGE * np.eye(3)], axis=1
-    ) / NUDGE
-
-
-def _linearised(counts: Floats, model: LibraryModel, scores: Floats) -> tuple[Floats, Gaussians]:
-    shares, slopes = score_slopes(model, scores)
-    relative = slopes / shares[:, None]
-    information = counts.sum(axis=1)[:, None, None] * (relative @ slopes.transpose(0, 2, 1))
-    shift = relative @ counts[..., None] + information @ scores[..., None]
-    return np.sum(counts * np.log(shares), axis=1), Gaussians(information, shift[..., 0])
-
-
-def _times(gaussians: Gaussians, scores: Floats) -> Floats:
-    return np.asarray((gaussians.precision @ scores[..., None])[..., 0])
+    def _logs(self, grid: Grid) -> Floats:
+        shallowest = grid.traits.deeper(min(self.model.layers.offsets))
+        at_most = np.cumsum(self.model.umis(shallowest).true + 1e-30, axis=1)
+        parents = np.minimum(np.log(at_most / at_most[:, -1:] / LEAST_PARENT_CHANCE), 0)
+        tilt = [score_terms(grid.scores)] if self.tilt else []
+        return np.column_stack([parents, *tilt, log_terms(self.model, grid)])

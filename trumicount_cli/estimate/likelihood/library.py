@@ -1,139 +1,116 @@
-"""The default estimator: a model of the whole library, and each gene's posterior within it."""
+"""Fits a library in each reading of its UMIs with few reads, and weighs the readings."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from trumicount_cli.estimate.histograms import Histograms
-from trumicount_cli.estimate.likelihood.genes import Gaussians, gene_evidence
-from trumicount_cli.estimate.likelihood.marginal import PIECE_UMIS, LibraryFit, Marginal
-from trumicount_cli.estimate.likelihood.priors import library_prior, prior_beside
-from trumicount_cli.estimate.likelihood.sharing import shared_priors
-from trumicount_cli.model.binned import BinnedReads, bin_edges
-from trumicount_cli.model.library import LibraryModel
-from trumicount_cli.tables import Floats, Ints, concat, number_lines, number_rows
-from trumicount_cli.workers import in_parallel
+from trumicount_cli.estimate.likelihood.fitter import Fitter, parameters_for, upstream_cut
+from trumicount_cli.estimate.likelihood.gaussians import Gaussians
+from trumicount_cli.estimate.likelihood.genes import GenePosteriors
+from trumicount_cli.estimate.likelihood.marginal import LibraryFit
+from trumicount_cli.estimate.likelihood.priors import Reading
+from trumicount_cli.model.library import LibraryModel, Parameters
+from trumicount_cli.tables import Floats
 
-# Two starting copies are chosen when they raise the log likelihood by this much.
-SECOND_COPY_EVIDENCE = 2.0
-# A cliff: this many times as many UMIs at one read count as below it.
-CUT_UMIS = 10
 # Nobody cuts away more of the molecules than this leaves.
 LEAST_LEFT_BY_CUT = 0.05
-# A gene this much deeper than the median one has no say about the library.
-ODD_DEPTH = 6
-# Reads tend to come from large families, by about this factor.
-SIZE_BIAS = 1.4
-# From this loading up, a library is taken to come from the protocol of the others.
-ALIKE = 0.8
+# What poorly amplified molecules must add to the log posterior to be as likely as not. Without labels,
+# that is over the depth: in a shallow library they raise the total much, on little evidence. Labels have
+# taken out the commonest phantoms, so that what is left is likelier true.
+POOR_EVIDENCE, POOR_EVIDENCE_WITH_LABELS = 8.0, -4.0
+# Between halves of one library, that gain differs by about this much. Dividing by it keeps the weight steady.
+EVIDENCE_SCALE = 4.0
+# A reading with less weight is left out, which saves a pass over the genes.
+NEGLIGIBLE_WEIGHT = 1e-3
+# Later cycles make more chimeras, so the further molecules lag, the likelier they are some. Over these lags,
+# their share rises from none to about what keeps the count from being worse than the raw one either way.
+CHIMERA_LAGS, MAX_CHIMERAS = (2.2, 2.8), 0.25
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A library's model and the posterior of each of its groups."""
-
     histograms: Histograms
+    """Less their witnessed phantoms."""
     counts: Floats
-    library: LibraryFit
-    evidence: Gaussians
-    posterior: Gaussians
+    """Those in bins, with a row for each gene."""
+    witnessed: Floats
+    """The phantoms that were taken out, in the bins of the whole library."""
+    average: LibraryFit
+    """Of the readings, by how well they fit."""
+    fewest: LibraryFit
+    most: LibraryFit
+    """The readings that the intervals span."""
+    tilt: Gaussians | None = None
     loading: float | None = None
-    """How closely the library's genes follow those of the libraries that it was fitted with."""
+    """What other libraries know of each gene, and how closely this one's genes follow theirs."""
 
     @property
     def model(self) -> LibraryModel:
-        return self.library.model
+        return self.average.model
+
+    @property
+    def genes(self) -> GenePosteriors:
+        return GenePosteriors(self.model, self.counts, self.tilt)
 
 
-def fit_likelihood(histograms: Histograms, *, threshold: int | None, copies: int | None) -> Fitted:
-    floor = _upstream_cut(histograms)
-    library = _fit_library(histograms, floor, threshold, copies)
-    if floor > 1 and library.model.true(library.model.traits(np.zeros(3))).sum() < LEAST_LEFT_BY_CUT:
-        library = _fit_library(histograms, 1, threshold, copies)
-    counts = histograms.binned(library.model.reads.edges)
-    numbers, first = number_lines(counts)
-    evidence = gene_evidence(counts[first], library.model, Gaussians.standard(len(first)))[numbers]
-    return Fitted(histograms, counts, library, evidence, evidence + Gaussians.standard(len(counts)))
+def fit_likelihood(
+    histograms: Histograms, *, threshold: int | None, copies: int | None, as_the_paper: bool
+) -> Fitted:
+    """`as_the_paper` takes every excess of UMIs with few reads for phantoms."""
+    floor = upstream_cut(histograms)
+    fitter = Fitter(histograms, floor, threshold)
+    fewest = fitter.fit(Reading.PHANTOMS, copies or 1)
+    if floor > 1 and fewest.model.umis(fewest.model.median_gene).true.sum() < LEAST_LEFT_BY_CUT:
+        fitter = Fitter(histograms, 1, threshold)
+        fewest = fitter.fit(Reading.PHANTOMS, copies or 1)
+    if as_the_paper:
+        average = most = fewest = fewest if copies else fitter.with_better_copies(Reading.PHANTOMS, fewest)
+    else:
+        average, most = _averaged(fitter, fewest.model.parameters, copies)
+    return Fitted(
+        fitter.histograms, fitter.counts, fitter.witnessed, average=average, fewest=fewest, most=most
+    )
 
 
-def fit_together(apart: Sequence[Fitted], processes: int = 1) -> list[Fitted]:
-    """Give each library's genes what the other libraries know about them, as their prior.
+def _averaged(fitter: Fitter, start: Parameters, copies: int | None) -> tuple[LibraryFit, LibraryFit]:
+    """The readings with and without poorly amplified molecules, averaged; and the one with them.
 
-    The library that knows most leads. The others are fitted again from there, so that a score means the
-    same in all, and a gene that can be read in two ways is read in one.
+    That one has the weight 1 / (1 + exp(-(gain - needed) / scale)), for its gain in log posterior.
     """
-    names = concat([fitted.histograms.keys for fitted in apart])
-    numbers = number_rows(names, list(names.columns))[0]
-    genes = np.split(numbers, np.cumsum([len(fitted.counts) for fitted in apart[:-1]]))
-    leader = max(apart, key=lambda fitted: np.log(fitted.posterior.precision[:, 0, 0]).sum())
-    priors = shared_priors([fitted.evidence for fitted in apart], genes)
-
-    def follow(number: int) -> Fitted:
-        return leader if apart[number] is leader else _follow(apart[number], leader.model, *priors[number])
-
-    following = list(in_parallel(follow, range(len(apart)), processes))
-    priors = shared_priors([fitted.evidence for fitted in following], genes)
-    return [
-        replace(fitted, posterior=fitted.evidence + prior, loading=loading)
-        for fitted, (prior, loading) in zip(following, priors, strict=True)
-    ]
-
-
-def _follow(fitted: Fitted, leader: LibraryModel, genes: Gaussians, loading: float) -> Fitted:
-    library, model = fitted.library, fitted.model
-    if loading >= ALIKE:
-        counts, typical = _ordinary_genes(fitted.histograms, model.reads.edges)
-        prior = prior_beside(library_prior(typical), model.parameters, leader.parameters)
-        again = Marginal(counts, prior).fit(model.reads, model.layers)
-        library = replace(again, choice_variance=library.choice_variance)
-    return replace(fitted, library=library, evidence=gene_evidence(fitted.counts, library.model, genes))
+    errors = fitter.fit(Reading.ERRORS, copies or 1, start)
+    # From halfway, since either end can be a peak of its own.
+    start = errors.model.parameters
+    poor = fitter.fit(
+        Reading.POOR, copies or 1, start._replace(poor_odds=0.2, phantom_reads=start.phantom_reads / 2)
+    )
+    # A second copy narrows the families, so it cannot win where poorly amplified molecules must widen them.
+    if not copies and poor.log_posterior - errors.log_posterior < 3 * EVIDENCE_SCALE:
+        errors = fitter.with_better_copies(Reading.ERRORS, errors)
+    witnesses = fitter.histograms.witnesses
+    needed = POOR_EVIDENCE_WITH_LABELS if witnesses else POOR_EVIDENCE / max(fitter.rough_depth, 1)
+    weight = float(special.expit((poor.log_posterior - errors.log_posterior - needed) / EVIDENCE_SCALE))
+    average = _between(errors, poor, weight)
+    return average if "phantoms.gene" in witnesses else _with_chimeras(average), poor
 
 
-def _ordinary_genes(histograms: Histograms, edges: Ints) -> tuple[Floats, float]:
-    """The histograms that have a say about the library, and the rough depth of the median gene."""
-    depths, typical = _rough_depths(histograms)
-    return histograms.binned(edges)[depths <= ODD_DEPTH * typical], typical
+def _between(errors: LibraryFit, poor: LibraryFit, weight: float) -> LibraryFit:
+    """Both fit the histogram, and so does a weighted mean of their parameters. Only one has lags to go by."""
+    if weight > 1 - NEGLIGIBLE_WEIGHT:
+        return poor
+    reads, lags = errors.model.reads, poor.model.parameters
+    both = [parameters_for(reads.copies, fit.model) for fit in (errors, poor)]
+    mean = Parameters(*np.average(both, axis=0, weights=[1 - weight, weight]).tolist())
+    return replace(
+        poor if weight > 0.5 else errors,
+        model=replace(poor.model, reads=reads, parameters=mean._replace(lag=lags.lag, lag_sd=lags.lag_sd)),
+        log_total_variance=(1 - weight) * errors.log_total_variance + weight * poor.log_total_variance,
+    )
 
 
-def _fit_library(histograms: Histograms, floor: int, threshold: int | None, copies: int | None) -> LibraryFit:
-    top = min(histograms.pooled[0][-1] + 1, histograms.ceiling)
-    edges = bin_edges(floor=floor, top=top, threshold=threshold or 1)
-    counts, typical = _ordinary_genes(histograms, edges)
-    marginal = Marginal(counts, library_prior(typical))
-    single = marginal.fit(BinnedReads(edges, copies or 1), histograms.layers)
-    if copies:
-        return single
-    double = marginal.fit(BinnedReads(edges, 2), histograms.layers, _with_half_the_variance(single.model))
-    evidence = double.log_posterior - single.log_posterior - SECOND_COPY_EVIDENCE
-    # The choice may be wrong, by the difference in what a molecule yields. Halving allows for misfit.
-    yields = [np.log(fit.model.visible()) for fit in (single, double)]
-    variance = special.expit(-abs(evidence) / 2) * (yields[0] - yields[1]) ** 2
-    return replace(double if evidence > 0 else single, choice_variance=float(variance))
-
-
-def _upstream_cut(histograms: Histograms) -> int:
-    """A natural histogram rises gently. One that starts with a cliff was cut at that read count."""
-    reads, umis = histograms.pooled
-    cliffs = (umis >= CUT_UMIS * (1 + np.cumsum(umis) - umis))[:-1]
-    return int(reads[:-1][cliffs].max(initial=1))
-
-
-def _rough_depths(histograms: Histograms) -> tuple[Floats, float]:
-    """Of each gene and the median one, from the other reads of a read's UMI. Phantoms hardly change those."""
-    reads = np.minimum(histograms.reads[0], histograms.ceiling).astype(float)
-    others, total = histograms.sum(reads * (reads - 1)), histograms.sum(reads)
-    pooled = max(others.sum() / total.sum(), 0.01)
-    # Enough made-up reads that a small gene of a shallow library does not come out at 0.
-    more = 3 / min(pooled, 1)
-    depths = (others + more * pooled) / (total + more) / SIZE_BIAS
-    weights = np.minimum(histograms.sum(), PIECE_UMIS)
-    return depths, float(np.quantile(depths, 0.5, weights=weights, method="inverted_cdf"))
-
-
-def _with_half_the_variance(model: LibraryModel) -> Floats:
-    """The parameters at which two copies vary as much as one did."""
-    efficiency = model.traits(np.zeros(3)).efficiency
-    efficiency = np.clip((3 * efficiency - 1) / (3 - efficiency), 0.1, 0.99)
-    return np.array(model.parameters._replace(logit_efficiency=float(special.logit(efficiency))), float)
+def _with_chimeras(fit: LibraryFit) -> LibraryFit:
+    """Where no label could show chimeras, take a share of the molecules that lag far for some."""
+    if not (share := float(np.interp(fit.model.parameters.lag, CHIMERA_LAGS, [0, MAX_CHIMERAS]))):
+        return fit
+    return replace(fit, model=replace(fit.model, parameters=fit.model.parameters._replace(chimeras=share)))

@@ -1,143 +1,144 @@
-"""The library-wide parameters, by marginal likelihood over genes.
+"""The library-wide parameters, by marginal likelihood.
 
-Each gene's three scores are integrated out on one fixed set of quasi-random nodes, so all genes'
-likelihoods are one product of their histograms with one table.
+With p(b | x) the chance of bin b for a gene with the traits x, and w(x) the weights of a grid of traits,
+a histogram n has the likelihood  L = sum over x of w(x) prod over b of p(b | x)^n_b.  By Fisher's identity,
+the gradient of log L is the posterior mean of that of log w(x) + sum n_b log p(b | x).
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy import special
 
 from trumicount_cli.estimate.likelihood.ascent import ascend
+from trumicount_cli.estimate.likelihood.pieces import Pieces
 from trumicount_cli.estimate.likelihood.priors import Prior
 from trumicount_cli.model.binned import BinnedReads
+from trumicount_cli.model.genes import Grid, Resolution
 from trumicount_cli.model.library import Layers, LibraryModel, Parameters
-from trumicount_cli.tables import Floats, Ints, number_lines
+from trumicount_cli.tables import Floats
 
-# The nodes cannot resolve a larger gene, so it is dealt at random into pieces of this many UMIs.
-PIECE_UMIS = 80
-MAX_PIECES = 20_000
-MAX_UMIS = 400_000
-PIECES_PER_GENE = 40
-# Genes of up to so many UMIs are integrated on so many nodes.
-TIERS = ((6, 128), (30, 384), (np.inf, 1024))
-NODE_SPREAD = np.array([1.5, 1.1, 1.2])
-SIMULATED_GENES = 600
+# Deeper genes have no say in the library's parameters.
+GRID = Resolution(depth_step=0.5, efficiencies=3, excesses=5, radius=3, deep_reach=3)
 NUDGE = 1e-5
+ROWS_PER_BLOCK = 512  # Their posteriors stay in the processor's cache.
+# The curvature only steers the search and scales the intervals, so a sample of the rows gives it well enough.
+ROWS_FOR_INFORMATION = 500
 
 
 @dataclass(frozen=True)
 class LibraryFit:
     model: LibraryModel
-    covariance: Floats
     log_posterior: float
-    choice_variance: float = 0.0
-    """What the choice of starting copies adds to the variance of every log count."""
+    log_total_variance: float
+    """What the uncertain parameters give the log of the molecules per UMI."""
+    at_bounds: tuple[str, ...]
+    """The parameters that the data would push further, other than to none or to their prior's mode."""
 
 
-def _nodes(count: int) -> tuple[Floats, Floats]:
-    """Mirrored pairs from a Kronecker sequence, spread wider than the scores, and their log weights."""
-    cube = (0.5 + np.outer(np.arange(1, count // 2 + 1), [(5**0.5 - 1) / 2, 2**0.5 - 1, 3**0.5 - 1])) % 1
-    normal = np.repeat(special.ndtri(cube), 2, axis=0) * np.resize([1, -1], count)[:, None]
-    return normal * NODE_SPREAD, np.sum(normal**2 * (1 - NODE_SPREAD**2), axis=1) / 2
+@dataclass(frozen=True)
+class _Terms:
+    """A row per node: its log chance of each bin, and then its log weight. A histogram ends in a 1."""
 
-
-NODES, LOG_WEIGHTS = _nodes(TIERS[-1][1])
+    logs: Floats
+    slopes: Floats
+    """By each free parameter, on a first axis."""
 
 
 class Marginal:
-    def __init__(self, counts: Floats, prior: Prior) -> None:
-        """`counts` has a gene's histogram in each row."""
-        self._prior = prior
-        pieces = _pieces(counts)
-        numbers, first = number_lines(pieces.astype(np.uint16))
-        self._rows, self._repeats = pieces[first].astype(np.float32), np.bincount(numbers)
-        self._tiers = _tiers(self._rows, self._repeats.astype(float))
+    def __init__(self, pieces: Pieces, prior: Prior, reads: BinnedReads, layers: Layers) -> None:
+        self.prior, self._reads, self._layers = prior, reads, layers
+        self._rows = np.pad(pieces.histograms, [(0, 0), (0, 1)], constant_values=1)
+        self._repeats = pieces.repeats
+        # Drawn by their UMIs, at even steps.
+        ends = np.cumsum(self._repeats * self._rows.sum(axis=1))
+        drawn = np.searchsorted(
+            ends, (np.arange(ROWS_FOR_INFORMATION) + 0.5) / ROWS_FOR_INFORMATION * ends[-1]
+        )
+        drawn, times = np.unique(drawn, return_counts=True)
+        self._sample = self._rows[drawn]
+        self._sample_weights = times * ends[-1] / ROWS_FOR_INFORMATION / self._sample.sum(axis=1)
+        self._terms = lru_cache(maxsize=2)(self._tabulate)
 
-    def fit(self, reads: BinnedReads, layers: Layers, start: Floats | None = None) -> LibraryFit:
-        def model(values: Floats) -> LibraryModel:
-            return LibraryModel(Parameters(*values), reads, layers)
-
-        prior = self._prior
+    def fit(self, start: Parameters) -> LibraryFit:
+        prior = self.prior
+        lower, upper = prior.column("lower"), prior.column("upper")
         best, value, gradient = ascend(
-            lambda values: self._log_posterior(model(values)),
-            lambda values: self._information(model(values)),
-            start=prior.start if start is None else start,
-            lower=prior.lower,
-            upper=prior.upper,
-            reach=prior.sd,
+            self.log_posterior,
+            self.information,
+            start=prior.values(start),
+            lower=lower,
+            upper=upper,
+            reach=prior.column("sd"),
         )
         # Pressed against a bound, a parameter is exponential, with a mean square of 2 / gradient^2.
-        covariance = np.linalg.inv(self._information(model(best)) + np.diag(gradient**2 / 2))
-        return LibraryFit(model(best), covariance, value)
+        covariance = np.linalg.inv(self.information(best) + np.diag(gradient**2 / 2))
+        totals = [log_molecules_per_umi(self.model(values)) for values in (best, *_nudged(best))]
+        slopes = (np.array(totals[1:]) - totals[0]) / NUDGE
+        bounded = (np.isclose(best, upper) | np.isclose(best, lower) & (lower != 0)) & ~np.isclose(best, prior.values(None))
+        at_bounds = tuple(name for name, held in zip(prior.free, bounded, strict=True) if held)
+        return LibraryFit(self.model(best), value, float(slopes @ covariance @ slopes), at_bounds)
 
-    def _log_posterior(self, model: LibraryModel) -> tuple[float, Floats]:
-        logs, slopes = _log_shares(model)
-        values = np.array(model.parameters)
-        total, expected = self._prior.log_density(values), np.zeros(logs.shape)
-        for rows, repeats, nodes in self._tiers:
-            likelihoods, posterior = _integrate(rows, logs[:nodes])
-            total += float(repeats @ likelihoods)
-            expected[:nodes] += posterior.T @ (rows * repeats[:, None].astype(np.float32))
-        return float(total), np.tensordot(slopes, expected) + self._prior.gradient(values)
+    def model(self, values: Floats) -> LibraryModel:
+        return LibraryModel(self.prior.parameters(values), self._reads, self._layers)
 
-    def _information(self, model: LibraryModel) -> Floats:
-        """The variance of the gradient over genes simulated from the model, so one real gene is enough."""
-        logs, slopes = _log_shares(model)
-        rng, sizes = np.random.default_rng(0), self._rows.sum(axis=1, dtype=np.int64)
-        chances = self._repeats * np.sqrt(sizes) / (self._repeats @ np.sqrt(sizes))
-        drawn = rng.choice(len(sizes), SIMULATED_GENES, p=chances)
-        shares = special.softmax(
-            logs[rng.choice(len(NODES), len(drawn), p=special.softmax(LOG_WEIGHTS))], axis=1
+    def log_posterior(self, values: Floats) -> tuple[float, Floats]:
+        """And its gradient."""
+        terms = self._terms(tuple(values))
+        value, expected = self.prior.log_density(values), np.zeros(terms.logs.shape)
+        for start in range(0, len(self._rows), ROWS_PER_BLOCK):
+            rows, repeats = (
+                self._rows[start : start + ROWS_PER_BLOCK],
+                self._repeats[start : start + ROWS_PER_BLOCK],
+            )
+            likelihoods, posterior = integrate(rows, terms.logs)
+            value += float(repeats @ likelihoods)
+            expected += posterior.T @ (rows * repeats[:, None].astype(np.float32))
+        return value, np.tensordot(terms.slopes, expected) + self.prior.gradient(values)
+
+    def information(self, values: Floats) -> Floats:
+        """The prior's precision, and the sum of the outer products of the rows' gradients."""
+        terms = self._terms(tuple(values))
+        posterior = integrate(self._sample, terms.logs)[1]
+        gradients = np.einsum("prb,rb->pr", posterior @ terms.slopes.astype(np.float32), self._sample).astype(
+            float
         )
-        simulated = rng.multinomial(sizes[drawn], shares).astype(np.float32)
-        information = self._prior.precision
-        for rows, weights, nodes in _tiers(simulated, self._repeats[drawn] / chances[drawn] / len(drawn)):
-            posterior = _integrate(rows, logs[:nodes])[1]
-            means = posterior @ slopes[:, :nodes].astype(np.float32)
-            gradients = np.sum(means * rows, axis=-1, dtype=float)
-            information = information + gradients * weights @ gradients.T
-        return information
+        return np.asarray(
+            np.diag(self.prior.column("sd") ** -2.0) + gradients * self._sample_weights @ gradients.T
+        )
+
+    def _tabulate(self, point: tuple[float, ...]) -> _Terms:
+        values = np.array(point)
+        logs = [
+            log_terms(model, Grid.of(model, GRID)) for model in map(self.model, (values, *_nudged(values)))
+        ]
+        return _Terms(logs[0], (np.array(logs[1:]) - logs[0]) / NUDGE)
 
 
-def _log_shares(model: LibraryModel) -> tuple[Floats, Floats]:
-    """Each node's log histogram, and its derivative by each parameter."""
-    shares = model.shares(NODES)
-    return np.log(shares), (
-        np.array([other.shares(NODES) for other in model.nudged(NUDGE)]) / shares - 1
-    ) / NUDGE
+def log_terms(model: LibraryModel, grid: Grid) -> Floats:
+    return np.column_stack([model.log_histograms(grid.traits), grid.log_weights])
 
 
-def _integrate(rows: Floats, logs: Floats) -> tuple[Floats, Floats]:
-    """Each row's log likelihood, and its posterior over the nodes."""
-    posterior = rows @ logs.T.astype(np.float32)
-    posterior += special.log_softmax(LOG_WEIGHTS[: len(logs)]).astype(np.float32)
+def integrate(rows: Floats, logs: Floats) -> tuple[Floats, Floats]:
+    """The log of each row's sum over nodes of exp(row . logs), and each node's share of that sum."""
+    # Only differences between nodes go into single precision, so that large sums keep their digits.
+    typical = logs[logs[:, -1].argmax()]
+    posterior = rows @ (logs - typical).T.astype(np.float32)
     top = posterior.max(axis=1, keepdims=True)
     posterior -= top
     # The floor keeps out subnormal numbers, which are slow.
     np.exp(np.maximum(posterior, -40, out=posterior), out=posterior)
-    total = posterior.sum(axis=1, keepdims=True)
-    posterior /= total
-    return (top + np.log(total, dtype=float)).ravel(), posterior
+    total = posterior @ np.ones(len(logs), np.float32)
+    posterior *= (1 / total)[:, None]
+    return rows @ typical + top.ravel() + np.log(total, dtype=float), posterior
 
 
-def _tiers(rows: Floats, weights: Floats) -> list[tuple[Floats, Floats, int]]:
-    tier = np.searchsorted([size for size, _ in TIERS], rows.sum(axis=1))
-    return [(rows[tier == number], weights[tier == number], nodes) for number, (_, nodes) in enumerate(TIERS)]
+def log_molecules_per_umi(model: LibraryModel) -> float:
+    """Averaged over the library's UMIs."""
+    grid = Grid.of(model, GRID)
+    umis = np.sum(model.umis(grid.traits), axis=(0, 2))
+    return float(-np.exp(grid.log_weights) @ np.log(umis + 1e-30))
 
 
-def _pieces(counts: Floats) -> Ints:
-    """Histograms of about PIECE_UMIS at most. A huge library is sampled, and no gene outvotes the rest."""
-    rng, rest = np.random.default_rng(0), counts.astype(np.int64)
-    sizes = rest.sum(axis=1)
-    whole = -(-sizes // PIECE_UMIS)
-    wanted = np.minimum(whole, max(PIECES_PER_GENE, MAX_UMIS // PIECE_UMIS // int(np.count_nonzero(sizes))))
-    share = min(1, MAX_PIECES / wanted.sum(), MAX_UMIS / (wanted @ (sizes / np.maximum(whole, 1))))
-    wanted, pieces = rng.binomial(wanted, share), []
-    for number in range(wanted.max()):
-        genes = np.flatnonzero(wanted > number)
-        pieces.append(rng.binomial(rest[genes], 1 / (whole[genes, None] - number)))
-        rest[genes] -= pieces[-1]
-    found = np.concatenate(pieces)
-    return found[found.any(axis=1)]
+def _nudged(values: Floats) -> Floats:
+    return np.asarray(values + NUDGE * np.eye(len(values)))

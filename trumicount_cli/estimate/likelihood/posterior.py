@@ -1,111 +1,187 @@
 """From the genes' posteriors to their detection rates and true UMIs, with the uncertainty of both."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from trumicount_cli.estimate.estimates import Estimates, groupwise_table
+from trumicount_cli.estimate.estimates import MODEL_ERROR, Estimates, Span, groupwise_table
+from trumicount_cli.estimate.intervals import Bounds, group_bounds, total_bounds
 from trumicount_cli.estimate.likelihood.chances import TINY, chances, growth
-from trumicount_cli.estimate.likelihood.genes import Gaussians, gene_evidence, score_slopes
+from trumicount_cli.estimate.likelihood.genes import MAX_EVIDENCE, Averages, GenePosteriors
+from trumicount_cli.estimate.likelihood.goodness import model_error, model_figures
 from trumicount_cli.estimate.likelihood.library import Fitted
-from trumicount_cli.model.library import LibraryModel
+from trumicount_cli.estimate.likelihood.marginal import LibraryFit
+from trumicount_cli.model.genes import Grid
+from trumicount_cli.model.library import LibraryModel, Traits
 from trumicount_cli.tables import Floats, Strands
 
-NUDGE = 1e-5
-# The precision of each score for raw estimates. The phantom rate stays shrunken, or nothing is identified.
-VAGUE = np.array([0.01, 0.01, 1])
+# The molecules that leave no trace, as a standard deviation for each one that amplifies badly. With less,
+# intervals miss the long tail of linear amplification.
+UNSEEN_PER_POOR = 0.1
+# A gene that loses most of its molecules in a library that loses none is unsure for reasons of its own.
+MAX_EXPOSURE = 3
 
 
 @dataclass(frozen=True)
-class Counter:
-    """Counts the UMIs that pass a threshold, at any parameters."""
+class Counted:
+    """Each gene's UMIs from a threshold up, as one model reads them."""
 
-    kept: Floats
-    """Each group's histogram of those UMIs."""
+    model: LibraryModel
     threshold: int
-    strands: Strands
+    averages: Averages
+    true: Floats
+    true_variance: Floats
 
     @classmethod
-    def of(cls, fitted: Fitted, threshold: int) -> "Counter":
-        kept = fitted.histograms.kept(fitted.model.reads.edges, threshold)
-        return cls(kept.sum(axis=1), threshold, fitted.histograms.strands)
+    def of(
+        cls, fitted: Fitted, model: LibraryModel, threshold: int, factor: float | None = None
+    ) -> "Counted":
+        """A UMI counts by its chance of being true. `factor` also asks for the growth of the UMIs."""
+        histograms = fitted.histograms
+        averages = GenePosteriors(model, fitted.counts, fitted.tilt).average(
+            partial(_quantities, model=model, strands=histograms.strands, threshold=threshold, factor=factor)
+        )
+        kept, shares = histograms.kept(model.reads.edges, threshold), np.minimum(averages.means["true"], 1)
+        return cls(
+            model,
+            threshold,
+            averages,
+            np.sum(kept * shares, axis=1),
+            np.sum(kept * shares * (1 - shares), axis=1),
+        )
 
-    def count(self, model: LibraryModel, scores: Floats) -> Floats:
-        """Three lines: the detection rate, the true UMIs, and their variance."""
-        detected, weights = chances(model, model.traits(scores), self.strands, self.threshold)
-        true = self.kept * weights
-        return np.stack([detected, true.sum(axis=-1), np.sum(true * (1 - weights), axis=-1)])
+    @property
+    def detection(self) -> Floats:
+        return np.clip(self.averages.means["detection"], TINY, 1)
+
+    @property
+    def molecules(self) -> Floats:
+        return self.true / self.detection
+
+    def variance(self, name: str) -> Floats:
+        return np.maximum(self.averages.means[f"{name} squared"] - self.averages.means[name] ** 2, 0)
+
+    @property
+    def traits(self) -> Traits:
+        means = self.averages.means
+        return self.model.traits(means["depth offset"], means["efficiency"], means["excess"])
 
 
-def posterior_estimates(fitted: Fitted, threshold: int) -> Estimates:
-    model, counter = fitted.model, Counter.of(fitted, threshold)
-    points = fitted.posterior.sigma_points()
-    traits = model.traits(points)
-    spread = np.array([counter.count(model, scores) for scores in points])
-    detected, true, true_variance = spread.mean(axis=0)
+def _quantities(
+    grid: Grid, model: LibraryModel, strands: Strands, threshold: int, factor: float | None
+) -> dict[str, Floats]:
+    traits = grid.traits
+    found = chances(model, traits, strands, threshold)
+    logs = {"log detection": np.log(found.detection), "log umis": np.log(found.umis)}
+    return {
+        "detection": found.detection,
+        "true": found.true,
+        "efficiency": traits.efficiency,
+        "log depth": np.log(model.depth(traits)),
+        "depth offset": traits.log_depth - model.parameters.log_depth,
+        "excess": traits.excess,
+        **logs,
+        **{f"{name} squared": value**2 for name, value in logs.items()},
+        **({"growth": growth(model, traits, strands, factor)} if factor else {}),
+    }
 
-    # How log detection and log n.tot follow each library-wide parameter.
-    slopes = np.array(list(_library_slopes(fitted, counter)))
-    shared = np.einsum("pkg,pq,qkg->kg", slopes, fitted.library.covariance, slopes, optimize=True)
-    own = np.var(_logs(spread.transpose(1, 0, 2)), axis=1)
-    shares = true / detected / np.sum(true / detected)
-    total_slopes = slopes[:, 1] @ shares
-    total_shared = total_slopes @ fitted.library.covariance @ total_slopes
 
-    centre = model.traits(np.zeros(3))
+def posterior_estimates(fitted: Fitted, counted: Counted, level: float) -> Estimates:
+    """By the averaged model, with intervals that also hold those of the two outermost readings."""
+    figures = model_figures(fitted, counted.averages.assigned)
+    estimates = reading_estimates(fitted, counted, fitted.average.log_total_variance)
+    estimates = replace(estimates, figures=figures, model_error=model_error(figures["fit"]))
+
+    def in_reading(reading: LibraryFit, variance: float) -> Estimates:
+        again = counted if reading is fitted.average else Counted.of(fitted, reading.model, counted.threshold)
+        return reading_estimates(fitted, again, variance)
+
+    fewest = in_reading(fitted.fewest, _fewest_variance(fitted.fewest))
+    most = in_reading(fitted.most, _most_variance(fitted.most))
+    umis = fitted.histograms.sum(fitted.histograms.passes(counted.threshold))
+    # Where that reading fits badly, a large gene wavers between distant traits, and so would its bound.
+    steady = (1 / (umis + 1) + 1 / MAX_EVIDENCE) + fewest.total_log_variance
+    fewest = replace(fewest, log_variance=np.minimum(fewest.log_variance, steady))
+
+    def span(bounds: Callable[[Estimates, Floats, float], Bounds]) -> Span:
+        own = bounds(estimates, umis, level)
+        lower = (bounds(fewest, umis, level).lower + TINY) / (own.lower + TINY)
+        return Span(np.minimum(lower, 1), np.maximum(bounds(most, umis, level).upper / (own.upper + TINY), 1))
+
+    return replace(estimates, span=span(group_bounds), total_span=span(total_bounds))
+
+
+def _fewest_variance(reading: LibraryFit) -> float:
+    """Of the log total, downwards.
+
+    The reading is itself a bound, so its parameters are followed for one standard deviation, not two. But
+    where there are chimeras, those of the first cycles pass for molecules even there.
+    """
+    return reading.log_total_variance / 4 + (MODEL_ERROR * _phantom_share(reading.model)) ** 2
+
+
+def _most_variance(reading: LibraryFit) -> float:
+    """Of the log total, upwards.
+
+    Where molecules lag, others may lag too far to be seen, and within two standard deviations all of the
+    phantoms may be more of them.
+    """
+    poor = float(reading.model.poor_share(reading.model.median_gene))
+    return reading.log_total_variance + poor**2 * (
+        UNSEEN_PER_POOR**2 + _phantom_share(reading.model) ** 2 / 4
+    )
+
+
+def _phantom_share(model: LibraryModel) -> float:
+    umis = model.umis(model.median_gene)
+    return float(umis.phantoms.sum() / (np.sum(umis) + TINY))
+
+
+def reading_estimates(fitted: Fitted, counted: Counted, log_total_variance: float) -> Estimates:
+    """n.tot = E(true UMIs) / E(detection). Its variance is the posterior one of log(UMIs per molecule)."""
+    model, means, threshold = counted.model, counted.averages.means, counted.threshold
+    shares = counted.molecules / (counted.molecules.sum() + TINY)
+    # The library's parameters move a gene's count in proportion to how much it is corrected.
+    kept = fitted.histograms.sum(fitted.histograms.passes(threshold))
+    exposure = 1 - counted.detection + np.maximum(1 - counted.true / (kept + TINY), 0) + TINY
+    shared = log_total_variance * np.minimum(exposure / (shares @ exposure + TINY), MAX_EXPOSURE) ** 2
+    centre = model.median_gene
     return Estimates(
         threshold=threshold,
         copies=model.reads.copies,
         centre={
             "efficiency": float(centre.efficiency),
-            "depth": float(np.exp(centre.log_depth)),
-            "loss": float(1 - chances(model, centre, counter.strands, threshold)[0]),
+            "depth": float(model.depth(centre)),
+            "loss": float(1 - chances(model, centre, fitted.histograms.strands, threshold).detection),
         },
-        efficiency=traits.efficiency.mean(axis=0),
-        depth=np.exp(traits.log_depth).mean(axis=0),
-        detection=detected,
-        detection_sd=np.minimum(detected * np.sqrt(own[0] + shared[0]), 0.5),
-        true=true,
-        true_variance=true_variance,
-        log_variance=own[1] + shared[1] + fitted.library.choice_variance,
-        total_log_variance=float(shares**2 @ own[1] + total_shared + fitted.library.choice_variance),
+        efficiency=means["efficiency"],
+        depth=np.exp(means["log depth"]),
+        detection=counted.detection,
+        detection_sd=np.minimum(counted.detection * np.sqrt(counted.variance("log detection")), 0.5),
+        true=counted.true,
+        true_variance=counted.true_variance,
+        log_variance=counted.variance("log umis") + shared,
+        total_log_variance=float(shares**2 @ counted.variance("log umis") + log_total_variance),
     )
-
-
-def _library_slopes(fitted: Fitted, counter: Counter) -> Iterator[Floats]:
-    """When a library-wide parameter moves, each gene's scores move back as far as its own data demand."""
-    model, scores = fitted.model, fitted.posterior.mean
-    shares, slopes = score_slopes(model, scores)
-    pull = fitted.counts.sum(axis=1)[:, None, None] * slopes / shares[:, None]
-    response = np.linalg.inv(fitted.posterior.precision) @ pull
-    before = _logs(counter.count(model, scores))
-    for other in model.nudged(NUDGE):
-        moved = scores - (response @ (other.shares(scores) - shares)[..., None])[..., 0]
-        yield (_logs(counter.count(other, moved)) - before) / NUDGE
-
-
-def _logs(counted: Floats) -> Floats:
-    """Of the detection rate and of the corrected count."""
-    return np.log([counted[0], (counted[1] + TINY) / counted[0]])
 
 
 def raw_estimates(fitted: Fitted, estimates: Estimates) -> pd.DataFrame:
     """Each group's estimates under a prior too wide to shrink them, beside the shrunken ones."""
-    vague = Gaussians.standard(len(fitted.counts))
-    vague = Gaussians(vague.precision * VAGUE, vague.shift)
-    traits = fitted.model.traits((gene_evidence(fitted.counts, fitted.model, vague) + vague).mean)
-    detected = chances(fitted.model, traits, fitted.histograms.strands, estimates.threshold)[0]
-    raw = {"efficiency": traits.efficiency, "depth": np.exp(traits.log_depth), "loss": 1 - detected}
-    return groupwise_table(fitted.histograms.keys, fitted.counts.sum(axis=1), raw, estimates)
+    wide = fitted.model.parameters._replace(log_depth_sd=0.0, efficiency_sd=1.5, efficiency_slope=0.0)
+    raw = Counted.of(replace(fitted, tilt=None), replace(fitted.model, parameters=wide), estimates.threshold)
+    means = raw.averages.means
+    values = {
+        "efficiency": means["efficiency"],
+        "depth": np.exp(means["log depth"]),
+        "loss": 1 - raw.detection,
+    }
+    return groupwise_table(fitted.histograms.keys, fitted.counts.sum(axis=1).round(), values, estimates)
 
 
-def predicted_umis(fitted: Fitted, factor: float) -> Floats:
-    """The UMIs, phantoms included, that `factor` times the reads would give each group."""
-    model, counter = fitted.model, Counter.of(fitted, 1)
-    found = [
-        np.sum(counter.kept * growth(model, model.traits(scores), counter.strands, factor), axis=1)
-        for scores in fitted.posterior.sigma_points()
-    ]
-    return np.asarray(np.mean(found, axis=0))
+def predicted_umis(fitted: Fitted, counted: Counted) -> Floats:
+    """The UMIs, unwitnessed phantoms included, that the further reads would give each group."""
+    umis = fitted.histograms.kept(fitted.model.reads.edges, 1)
+    return np.asarray(np.sum(umis * counted.averages.means["growth"], axis=1))

@@ -1,22 +1,52 @@
 """What libraries tell each other about a gene.
 
-A library's scores are a z = a u + sqrt(1 - a^2) e, where u is common to all libraries and e is its
+A gene's scores in a library are z = a u + sqrt(1 - a^2) e, where u is common to all libraries and e is its
 own. Each library's loading a is learnt, so one that is unlike the rest goes its own way.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from trumicount_cli.estimate.likelihood.genes import Gaussians
-from trumicount_cli.tables import Floats, Ints
+from trumicount_cli.estimate.likelihood.gaussians import Gaussians, score_terms
+from trumicount_cli.estimate.likelihood.library import Fitted
+from trumicount_cli.tables import Floats, Ints, concat, number_rows
 
 LOADINGS = np.sqrt(1 - np.concatenate([[1, 0.85], np.geomspace(0.7, 0.005, 12)]))
 SWEEPS = 2
 LEARNING_GENES = 1000
+# A gene whose reads are this much less likely under the others' prior than under its own library's, such as
+# a spike-in that only one library has, goes its own way.
+LOG_SURPRISE = 5
 
 
-def shared_priors(evidence: Sequence[Gaussians], genes: Sequence[Ints]) -> list[tuple[Gaussians, float]]:
+def gene_evidence(fitted: Fitted) -> Gaussians:
+    """What a library alone knows of its genes' scores."""
+    return Gaussians.evidence(
+        fitted.genes.average(lambda grid: {"terms": score_terms(grid.scores)}).means["terms"]
+    )
+
+
+def fit_together(apart: Sequence[Fitted], evidence: Sequence[Gaussians]) -> list[Fitted]:
+    """Give each library's genes what the other libraries know about them, as their prior.
+
+    The library-wide parameters stay, so that no library's total leans on another's.
+    """
+    names = concat([fitted.histograms.keys for fitted in apart])
+    numbers = number_rows(names, list(names.columns)).numbers
+    genes = np.split(numbers, np.cumsum([len(fitted.counts) for fitted in apart[:-1]]))
+    together = []
+    for fitted, own, (prior, loading) in zip(apart, evidence, _shared_priors(evidence, genes), strict=True):
+        standard = Gaussians.standard(len(fitted.counts))
+        follows = _log_likelihoods(own, prior) > _log_likelihoods(own, standard) - LOG_SURPRISE
+        tilt = prior - standard
+        tilt = Gaussians(tilt.precision * follows[:, None, None], tilt.shift * follows[:, None])
+        together.append(replace(fitted, tilt=tilt, loading=loading))
+    return together
+
+
+def _shared_priors(evidence: Sequence[Gaussians], genes: Sequence[Ints]) -> list[tuple[Gaussians, float]]:
     """For each library, the prior that the others give its `genes` (numbered alike), and its loading."""
     loadings = [0.9] * len(evidence)
     common = Gaussians.standard(max(numbers.max() for numbers in genes) + 1)
@@ -54,12 +84,12 @@ def _prior(others: Gaussians, loading: float) -> Gaussians:
 
 
 def _best_loading(own: Gaussians, others: Gaussians) -> float:
-    telling = np.argsort(-np.minimum(own.precision[:, 0, 0], others.precision[:, 0, 0] - 1), kind="stable")
-    own, others = own[telling[:LEARNING_GENES]], others[telling[:LEARNING_GENES]]
-    priors = [_prior(others, loading) for loading in LOADINGS]
-    return float(LOADINGS[np.argmax([np.sum(_log_mass(prior + own) - _log_mass(prior)) for prior in priors])])
+    """By maximum likelihood, over the genes whose depth both sides know best."""
+    known = np.minimum(own.precision[:, 0, 0], others.precision[:, 0, 0] - 1)
+    genes = np.argsort(-known, kind="stable")[:LEARNING_GENES]
+    likelihoods = [_log_likelihoods(own[genes], _prior(others[genes], loading)).sum() for loading in LOADINGS]
+    return float(LOADINGS[np.argmax(likelihoods)])
 
 
-def _log_mass(gaussians: Gaussians) -> Floats:
-    log_determinant = np.linalg.slogdet(gaussians.precision)[1]
-    return np.asarray((np.sum(gaussians.shift * gaussians.mean, axis=1) - log_determinant) / 2)
+def _log_likelihoods(evidence: Gaussians, prior: Gaussians) -> Floats:
+    return (prior + evidence).log_mass() - prior.log_mass()

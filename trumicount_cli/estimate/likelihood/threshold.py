@@ -1,35 +1,54 @@
-"""The threshold with the least expected error."""
+"""The automatic threshold of either method."""
 
 import numpy as np
 
-from trumicount_cli.estimate.estimates import MODEL_DOUBT
+from trumicount_cli.estimate.estimates import MODEL_ERROR
 from trumicount_cli.estimate.histograms import Histograms
+from trumicount_cli.estimate.likelihood.library import Fitted
 from trumicount_cli.model.library import LibraryModel
-from trumicount_cli.tables import Floats
+from trumicount_cli.tables import Floats, Mask
 
-# The share by which the phantoms that the model expects in a bin may be wrong.
-PHANTOM_DOUBT = 0.25
+# Counting a UMI by its chance of being true gains nothing where that is below this.
+LEAST_TRUE_SHARE = 0.1
 # Phantoms left in also stretch the histogram, which makes moments overrate the loss.
 MOMENTS_BIAS = 2.0
-# A higher threshold that costs less than this share of the variance is taken, as the safer one.
+# A higher threshold that costs less than this share of the error is taken, as the safer one.
 TOLERANCE = 0.02
 
 
-def best_threshold(model: LibraryModel, histograms: Histograms, *, weighted: bool) -> int:
-    """For the median gene, at these genes' sizes. `weighted` counts a UMI by its chance of being true."""
-    traits = model.traits(np.zeros(3))
-    true, phantoms = model.true(traits) + 1e-100, model.phantoms(traits)
-    weight = true / (true + phantoms) if weighted else np.ones(len(true))
+def likelihood_threshold(fitted: Fitted) -> int:
+    """Cuts the first bins while nearly all their UMIs are phantoms that the labels could not pick out."""
+    model = fitted.model
+    usable = (model.umis(model.median_gene).true_share >= LEAST_TRUE_SHARE) | _beyond_the_reads(
+        model, fitted.histograms
+    )[1:]
+    return int(model.reads.edges[1 + usable.argmax()])
+
+
+def _beyond_the_reads(model: LibraryModel, histograms: Histograms) -> Mask:
+    """For each visible bin and one more, whether a threshold there would leave no UMI."""
+    edges = model.reads.edges[1:]
+    return np.append(edges > max(histograms.reads.min(axis=0).max(), edges[0]), True)
+
+
+def moments_threshold(fitted: Fitted) -> int:
+    """The one with the least expected squared error for the median gene, at the library's gene sizes.
+
+    With t true UMIs and p phantoms kept per molecule, a gene of N molecules has the relative error
+    (t + p - t^2) / (N t^2) from sampling, (2 p / t)^2 from phantoms, and the model's from the loss.
+    """
+    model, histograms = fitted.model, fitted.histograms
+    true, phantoms = model.umis(model.median_gene)
+    true = true + 1e-100
 
     def kept(values: Floats) -> Floats:
         return np.cumsum(values[::-1])[::-1]
 
-    variance = kept(weight**2 * (true + phantoms)) - kept(weight * true) ** 2
-    bias = kept(weight * phantoms) * (PHANTOM_DOUBT if weighted else MOMENTS_BIAS)
+    variance = np.maximum(kept(true + phantoms) - kept(true) ** 2, 0)
     per_molecule = np.mean((true + phantoms).sum() / np.maximum(histograms.sum(), 5))
-    error = (np.maximum(variance, 0) * per_molecule + bias**2) / kept(true) ** 2
-    error += (MODEL_DOUBT * (1 / kept(true) - 1)) ** 2
-    error[model.reads.edges[1:] > max(histograms.reads.min(axis=0).max(), model.reads.edges[1])] = np.inf
+    error = (variance * per_molecule + (MOMENTS_BIAS * kept(phantoms)) ** 2) / kept(true) ** 2
+    error += (MODEL_ERROR * (1 / kept(true) - 1)) ** 2
+    error[_beyond_the_reads(model, histograms)[:-1]] = np.inf
     best = int(error.argmin())
     while (
         best + 1 < len(error)

@@ -60,9 +60,7 @@ def read_molecules(table: Delimited, options: CountOptions, ledger: Ledger) -> I
         chunks = _with_contigs_as_genes(chunks, source, options, has_genes)
     # Without genes, UMI-tools has grouped by position, and its groups stand as they are.
     regroups = options.merge_umis == "directional"
-    if has_genes or regroups or options.pairs_strands:
-        chunks = whole_runs(chunks, "gene", Pile())
-    for chunk in chunks:
+    for chunk in whole_runs(chunks, "gene", Pile()):
         molecules = _molecules(chunk, mates=options.pairs_strands, may_collide=has_genes or regroups)
         if needs_spots:
             molecules = replace(molecules, spots=_spots(backlog, molecules.reads))

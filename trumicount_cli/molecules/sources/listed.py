@@ -27,6 +27,7 @@ def read_molecules(
 ) -> Iterator[Molecules | pd.DataFrame]:
     """A table without UMIs stays the read-count table that it is."""
     source, listed = table.source, MoleculeTable(table)
+    options.refuse_optical_distance(source)
     if options.pairs_strands and listed.strands not in (Strands.NONE, options.strands):
         raise source.error("its strands were counted in the other mode; count the reads again")
     if options.merge_umis == "directional" and not listed.has_umis:

@@ -1,0 +1,114 @@
+"""How a library's genes differ, as a grid of traits with weights that can be summed over."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
+from scipy import special
+
+from trumicount_cli.model.library import LibraryModel, Traits
+from trumicount_cli.tables import Floats, Mask
+
+# Outlying genes lie an exponential distance from the median one in log depth. Shallow ones reach a 20th
+# of its depth, and deep ones, such as spike-ins, a thousand times.
+SHALLOW_SCALE, SHALLOW_REACH = 0.7, 3.0
+DEEP_SCALE, DEEP_REACH = 1.5, 7.0
+# A spike-in or another organism need not share the library's phantoms and poorly amplified molecules.
+CLEAN_GENES = 0.002
+# Ordinary genes are followed to this many standard deviations.
+REACH = 4.0
+
+
+class Resolution(NamedTuple):
+    depth_step: float
+    """In standard deviations for ordinary genes, and in log depth for outlying ones."""
+    efficiencies: int
+    excesses: int
+    radius: float
+    """Combinations of efficiency and excess that are further out, in standard deviations, are left out."""
+    shallow_reach: float = SHALLOW_REACH
+    deep_reach: float = DEEP_REACH
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Arrays have an entry per node."""
+
+    traits: Traits
+    log_weights: Floats
+    scores: Floats
+    """Three columns, which are standard normal over genes: for depth, efficiency and excess."""
+
+    @classmethod
+    def of(cls, model: LibraryModel, resolution: Resolution) -> "Grid":
+        p = model.parameters
+        offsets, depth_weights = _depths(model, resolution)
+        shapes = _shapes(resolution)
+        depth, shape = np.indices([len(offsets), len(shapes.weights)]).reshape(2, -1)
+        depth_scores = _depth_scores(model, offsets)[depth]
+        efficiency = special.expit(
+            p.logit_efficiency
+            + p.efficiency_sd * shapes.efficiency[shape]
+            + p.efficiency_slope * depth_scores
+        )
+        excess = np.exp(np.exp(p.log_excess_sd) * shapes.excess[shape]) * ~shapes.clean[shape]
+        return cls(
+            model.traits(offsets[depth], efficiency, excess),
+            np.log(depth_weights[depth] * shapes.weights[shape]),
+            np.column_stack([depth_scores, shapes.efficiency[shape], shapes.excess[shape]]),
+        )
+
+
+class _Shapes(NamedTuple):
+    efficiency: Floats
+    excess: Floats
+    clean: Mask
+    weights: Floats
+
+
+def _shares(model: LibraryModel) -> Floats:
+    """Of shallow, ordinary and deep genes."""
+    odds = np.exp([model.parameters.logit_shallow_genes, 0, model.parameters.logit_deep_genes])
+    return np.asarray(odds / odds.sum())
+
+
+def _depths(model: LibraryModel, resolution: Resolution) -> tuple[Floats, Floats]:
+    """Offsets of log depth and their weights: normal, with an exponential tail on each side."""
+    step = resolution.depth_step
+    ordinary = step * np.arange(-round(REACH / step), round(REACH / step) + 1)
+    shallow, deep = (
+        np.arange(step / 2, reach, step) for reach in (resolution.shallow_reach, resolution.deep_reach)
+    )
+    densities = np.exp(-shallow / SHALLOW_SCALE), np.exp(-(ordinary**2) / 2), np.exp(-deep / DEEP_SCALE)
+    weights = [
+        share * density / density.sum() for share, density in zip(_shares(model), densities, strict=True)
+    ]
+    offsets = [-shallow, np.exp(model.parameters.log_depth_sd) * ordinary, deep]
+    return np.concatenate(offsets), np.concatenate(weights)
+
+
+def _depth_scores(model: LibraryModel, offsets: Floats) -> Floats:
+    """The normal quantile of the share of genes that are shallower."""
+    below = [
+        np.exp(np.minimum(offsets, 0) / SHALLOW_SCALE),
+        special.ndtr(offsets / np.exp(model.parameters.log_depth_sd)),
+        -np.expm1(-np.maximum(offsets, 0) / DEEP_SCALE),
+    ]
+    return np.asarray(np.clip(special.ndtri(_shares(model) @ below), -REACH, REACH))
+
+
+@cache
+def _shapes(resolution: Resolution) -> _Shapes:
+    """Gauss-Hermite nodes for the scores of efficiency and excess, and one for the clean genes."""
+    (efficiency, one), (excess, other) = hermegauss(resolution.efficiencies), hermegauss(resolution.excesses)
+    efficiency, excess = (axis.ravel() for axis in np.meshgrid(efficiency, excess, indexing="ij"))
+    kept = np.hypot(efficiency, excess) <= resolution.radius
+    weights = np.outer(one, other).ravel()[kept]
+    return _Shapes(
+        efficiency=np.append(efficiency[kept], 0),
+        excess=np.append(excess[kept], -REACH),
+        clean=np.arange(len(weights) + 1) == len(weights),
+        weights=np.append((1 - CLEAN_GENES) * weights / weights.sum(), CLEAN_GENES),
+    )
