@@ -16,6 +16,8 @@ PAIRED, UNMAPPED, MATE_UNMAPPED, REVERSE, SECOND_MATE = 0x1, 0x4, 0x8, 0x10, 0x8
 NOT_PRIMARY = 0x100 | 0x800
 NEWLINE = ord("\n")
 TAG_PREFIX = len("XT:Z:")
+# Only some thirty names are decoded, and each should be there once.
+MAX_TAGS = 200
 
 
 class Field(IntEnum):
@@ -25,12 +27,12 @@ class Field(IntEnum):
 
 
 class _Tags(NamedTuple):
-    """An entry for each tag of each record."""
+    """The first tag of each record that has one, or the second, and so on."""
 
-    record: Ints
-    field: Ints
-    name: Ints
-    """Its two letters, as one number."""
+    records: Ints
+    fields: Ints
+    names: Ints
+    """Their two letters, as one number."""
 
 
 class Batch:
@@ -98,9 +100,11 @@ class Batch:
 
     def last_tag_texts(self, name: str) -> Any:
         """For a tag that two programs write: its last copy that has the type Z."""
-        copies = self._copies(name)
-        copies = copies[self._types(self._tags.field[copies]) == ord("Z")]
-        return self._values(self._by_record(copies)[self._kept]).cast(pa.string())
+        fields = np.zeros(len(self._first), np.int64)
+        for tags in self._tags:
+            found = (tags.names == _number(name)) & (self._types(tags.fields) == ord("Z"))
+            fields[tags.records[found]] = tags.fields[found]
+        return self._values(fields[self._kept]).cast(pa.string())
 
     def tag_integers(self, name: str, missing: int) -> Ints:
         fields = self._find(name)
@@ -110,29 +114,35 @@ class Batch:
         return values
 
     @cached_property
-    def _tags(self) -> _Tags:
-        counts = self._last - self._first - Field.QUAL
-        record = np.repeat(np.arange(len(counts)), counts)
-        field = np.arange(len(record)) + (record + 1) * Field.FIRST_TAG
-        starts = self._ends.take(field - 1) + 1
-        if (self._ends.take(field) - starts < TAG_PREFIX).any():
-            raise MalformedError("a record holds a tab or another control character")
+    def _tags(self) -> list[_Tags]:
         pairs = np.ndarray(max(len(self._text) - 1, 0), "<u2", self._text, strides=(1,))
-        return _Tags(record, field, pairs[starts])
-
-    def _copies(self, name: str) -> Ints:
-        return np.flatnonzero(self._tags.name == int.from_bytes(name.encode(), "little"))
+        records, fields, last = np.arange(len(self._first)), self._first + Field.FIRST_TAG, self._last
+        before = self._ends.take(fields - 1)
+        tags: list[_Tags] = []
+        while (more := fields <= last).any():
+            if not more.all():
+                records, fields, last, before = records[more], fields[more], last[more], before[more]
+            ends = self._ends.take(fields)
+            if (ends - before <= TAG_PREFIX).any():
+                raise MalformedError("a record holds a tab or another control character")
+            if len(tags) == MAX_TAGS:
+                raise MalformedError("a record repeats its tags")
+            tags.append(_Tags(records, fields, pairs[1:][before]))
+            fields, before = fields + 1, ends
+        return tags
 
     def _find(self, name: str) -> Ints:
+        """For each kept record, the field of its first such tag. Else 0, which is no tag's."""
         if name not in self._found:
-            self._found[name] = self._by_record(self._copies(name)[::-1])
+            fields = np.zeros(len(self._first), np.int64)
+            for tags in reversed(self._tags):
+                found = tags.names == _number(name)
+                if len(found) == len(fields):
+                    np.copyto(fields, tags.fields, where=found)
+                else:
+                    fields[tags.records[found]] = tags.fields[found]
+            self._found[name] = fields
         return self._found[name][self._kept]
-
-    def _by_record(self, tags: Ints) -> Ints:
-        """For each record, the field of the last of these tags that it has. Else 0, which is no tag's."""
-        fields = np.zeros(len(self._first), np.int64)
-        fields[self._tags.record[tags]] = self._tags.field[tags]
-        return fields
 
     def _types(self, fields: Ints) -> Ints:
         return self._bytes.take(self._ends.take(fields - 1) + len("\tXT:"), mode="clip")
@@ -158,3 +168,7 @@ class Batch:
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self._text)]
         view = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
         return view.take(np.arange(1, len(view), 2))
+
+
+def _number(tag: str) -> int:
+    return int.from_bytes(tag.encode(), "little")

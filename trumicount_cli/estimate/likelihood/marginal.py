@@ -75,7 +75,9 @@ class Marginal:
         covariance = np.linalg.inv(self.information(best) + np.diag(gradient**2 / 2))
         totals = [log_molecules_per_umi(self.model(values)) for values in (best, *_nudged(best))]
         slopes = (np.array(totals[1:]) - totals[0]) / NUDGE
-        bounded = (np.isclose(best, upper) | np.isclose(best, lower) & (lower != 0)) & ~np.isclose(best, prior.values(None))
+        bounded = (np.isclose(best, upper) | np.isclose(best, lower) & (lower != 0)) & ~np.isclose(
+            best, prior.values(None)
+        )
         at_bounds = tuple(name for name, held in zip(prior.free, bounded, strict=True) if held)
         return LibraryFit(self.model(best), value, float(slopes @ covariance @ slopes), at_bounds)
 
