@@ -12,7 +12,7 @@ from tests.scenarios import LABELLED, UNDESCRIBED
 from trumicount_cli.api import Design, FitOptions, count_umis, fit_libraries, simulate
 
 THRESHOLDS = range(1, 9)
-# Molecules that the model does not describe, beyond those that were in view when its priors were chosen.
+# Harder kinds of molecules that the model does not describe.
 FURTHER = {
     "linear-0.4": replace(UNDESCRIBED["linear"], linear_shape=0.4, depth=15),
     "late-and-errors": replace(UNDESCRIBED["late-starters"], depth=12, phantom_rate=0.03),

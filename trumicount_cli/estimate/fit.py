@@ -16,7 +16,7 @@ from trumicount_cli.estimate.correction import corrected_counts, is_vague, libra
 from trumicount_cli.estimate.estimates import Estimates
 from trumicount_cli.estimate.histograms import Histograms
 from trumicount_cli.estimate.likelihood.library import Fitted
-from trumicount_cli.estimate.likelihood.sharing import fit_together, gene_evidence
+from trumicount_cli.estimate.likelihood.sharing import fit_together
 from trumicount_cli.estimate.methods import estimate, fit_genes
 from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.estimate.witnessed import about_evidence
@@ -92,11 +92,7 @@ def fit_libraries(
         # Equal barcodes in two libraries are different cells, so only genes are shared.
         by_gene = all("gene" in library.keys for library in histograms.values())
         together = len(apart) > 1 and by_gene and options.method == "likelihood"
-        models = (
-            fit_together(apart, list(in_parallel(gene_evidence, apart, options.threads)))
-            if together
-            else apart
-        )
+        models = fit_together(apart, options.threads) if together else apart
     jobs = list(zip(histograms.values(), models, strict=True))
     corrected = in_parallel(lambda job: _corrected(*job, options), jobs, options.threads)
     samples = dict(zip(histograms, corrected, strict=True))

@@ -88,7 +88,7 @@ class Diagnostics(Workings):
     def histogram(self) -> Explained:
         threshold = self.estimates.threshold
         if self.fitted:
-            edges, witnessed = self.fitted.model.reads.edges[1:], self.fitted.witnessed
+            edges, witnessed = self.fitted.model.reads.edges[1:], self.fitted.fitter.witnessed
             observed = Observed(edges, observed_histogram(self.fitted) + witnessed)
             true, phantoms = self._likelihood.expected
             unseen = self._likelihood.unseen() * true.sum()

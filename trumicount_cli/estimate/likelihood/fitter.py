@@ -1,6 +1,6 @@
 """Prepares a library's histograms, and fits them in one reading at a time."""
 
-from functools import cache, partial
+from collections.abc import Mapping
 
 import numpy as np
 from scipy import special
@@ -32,20 +32,24 @@ class Fitter:
     """For histograms that begin at `floor` reads."""
 
     def __init__(self, histograms: Histograms, floor: int, threshold: int | None) -> None:
-        edges = bin_edges(floor=floor, top=histograms.top, threshold=threshold or 1)
+        self._edges = edges = bin_edges(floor=floor, top=histograms.top, threshold=threshold or 1)
         self.histograms = histograms.unwitnessed()
         self.counts = self.histograms.binned(edges)
         removed = np.tile(histograms.umis - self.histograms.umis, len(histograms.reads))
         self.witnessed = sums(histograms.bins(edges).ravel(), removed, len(edges) - 1)
+        """The phantoms that were taken out, in the bins of the whole library."""
         depths = _rough_depths(self.histograms)
         weights = np.minimum(histograms.sum(), TYPICAL_UMIS)
         self.rough_depth = float(np.quantile(depths, 0.5, weights=weights, method="inverted_cdf"))
         self._pieces = Pieces.of(self.counts[depths <= ODD_DEPTH * self.rough_depth])
-        self._reads = cache(partial(BinnedReads, edges))
+        self._reads: dict[int, BinnedReads] = {}
 
-    def marginal(self, reading: Reading, copies: int) -> Marginal:
-        prior = library_prior(reading, self.rough_depth)
-        return Marginal(self._pieces, prior, self._reads(copies), self.histograms.layers)
+    def marginal(self, reading: Reading, copies: int, held: Mapping[str, float] | None = None) -> Marginal:
+        """With some parameters `held` at given values."""
+        prior = library_prior(reading, self.rough_depth).holding(held or {})
+        if copies not in self._reads:
+            self._reads[copies] = BinnedReads(self._edges, copies)
+        return Marginal(self._pieces, prior, self._reads[copies], self.histograms.layers)
 
     def fit(self, reading: Reading, copies: int, start: Parameters | None = None) -> LibraryFit:
         marginal = self.marginal(reading, copies)

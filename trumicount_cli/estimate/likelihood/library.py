@@ -35,8 +35,7 @@ class Fitted:
     """Less their witnessed phantoms."""
     counts: Floats
     """Those in bins, with a row for each gene."""
-    witnessed: Floats
-    """The phantoms that were taken out, in the bins of the whole library."""
+    fitter: Fitter
     average: LibraryFit
     """Of the readings, by how well they fit."""
     fewest: LibraryFit
@@ -69,9 +68,7 @@ def fit_likelihood(
         average = most = fewest = fewest if copies else fitter.with_better_copies(Reading.PHANTOMS, fewest)
     else:
         average, most = _averaged(fitter, fewest.model.parameters, copies)
-    return Fitted(
-        fitter.histograms, fitter.counts, fitter.witnessed, average=average, fewest=fewest, most=most
-    )
+    return Fitted(fitter.histograms, fitter.counts, fitter, average=average, fewest=fewest, most=most)
 
 
 def _averaged(fitter: Fitter, start: Parameters, copies: int | None) -> tuple[LibraryFit, LibraryFit]:

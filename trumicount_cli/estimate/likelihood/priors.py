@@ -52,6 +52,10 @@ class Prior:
     free: Mapping[str, Normal]
     fixed: Mapping[str, float]
 
+    def holding(self, values: Mapping[str, float]) -> "Prior":
+        free = {name: normal for name, normal in self.free.items() if name not in values}
+        return Prior(free, {**self.fixed, **values})
+
     def column(self, name: str) -> Floats:
         return np.array([getattr(normal, name) for normal in self.free.values()])
 
