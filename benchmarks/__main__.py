@@ -17,6 +17,7 @@ NAMES = [
     "local_counts",
     "fitting",
     "accuracy",
+    "real",
     "thinning",
     "cells",
     "collisions",
