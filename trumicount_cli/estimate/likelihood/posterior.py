@@ -178,7 +178,9 @@ def raw_estimates(fitted: Fitted, estimates: Estimates) -> pd.DataFrame:
         "depth": np.exp(means["log depth"]),
         "loss": 1 - raw.detection,
     }
-    return groupwise_table(fitted.histograms.keys, fitted.counts.sum(axis=1).round(), values, estimates)
+    # Witnessed phantoms may leave a fraction of a UMI, which is still an observation.
+    sizes = fitted.counts.sum(axis=1)
+    return groupwise_table(fitted.histograms.keys, np.maximum(sizes.round(), sizes > 0), values, estimates)
 
 
 def predicted_umis(fitted: Fitted, counted: Counted) -> Floats:
