@@ -15,3 +15,13 @@ def test_a_report_can_show_a_gene_with_less_than_one_true_umi(trumi, phantoms):
     Path("in.tsv").write_text(f"{HEADER}{ORDINARY}z\t1\t1\t{phantoms}\n")
     assert trumi("fit", "in.tsv", "--report", "page.html").table["n.tot"].iloc[-1] < 0.1
     assert Path("page.html").exists()
+
+
+def test_a_gene_of_phantoms_alone_is_absent_from_fold_changes_and_offsets(trumi):
+    Path("one.tsv").write_text(f"{HEADER}{ORDINARY}z\t1\t40\t40\n")
+    Path("two.tsv").write_text(f"{HEADER}{ORDINARY}z\t3\t40\t0\n")
+    assert trumi("fit", "one.tsv", "two.tsv", "-o", "both.tsv", "--offsets", "study").status == 0
+    assert Path("study.counts.tsv").read_text().endswith("z\t0\t40\n")
+    change = trumi("lfc", "--table", "both.tsv", "one", "two").table.iloc[-1]
+    assert (change["a"], change["b"]) == (0, 40)
+    assert change["lfc.upper"] < -2

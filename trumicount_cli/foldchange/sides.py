@@ -99,7 +99,11 @@ def _is_fitted(table: pd.DataFrame) -> bool:
 
 
 def _counts(table: pd.DataFrame) -> Floats:
-    return pd.to_numeric(table["n.umis" if _is_fitted(table) else "count"], errors="coerce").to_numpy(float)
+    """UMIs that are all phantoms count as none, since no detection rate would turn them into no molecules."""
+    counts = pd.to_numeric(table["n.umis" if _is_fitted(table) else "count"], errors="coerce").to_numpy(float)
+    if _is_fitted(table) and "phantom.rate" in table:
+        return np.asarray(counts * (table["phantom.rate"].to_numpy(float) != 1))
+    return counts
 
 
 def _check(name: str, table: pd.DataFrame) -> None:
@@ -119,7 +123,7 @@ def _check(name: str, table: pd.DataFrame) -> None:
         refuse(table["position"].isna().to_numpy(), "a row has no position; give it one")
     if _is_fitted(table):
         impossible = np.isnan(row_rates(table)) & (counts > 0)
-        refuse(impossible, "'loss' and 'phantom.rate' must be from 0 to below 1; fit again")
+        refuse(impossible, "'loss' must be from 0 to below 1, and 'phantom.rate' from 0 to 1; fit again")
         if "loss.sd" in table:
             errors = table["loss.sd"].to_numpy(float)
             refuse((errors < 0) | (errors > 1), "'loss.sd' must be from 0 to 1; fit again")
