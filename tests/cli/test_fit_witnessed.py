@@ -25,3 +25,9 @@ def test_a_gene_of_phantoms_alone_is_absent_from_fold_changes_and_offsets(trumi)
     change = trumi("lfc", "--table", "both.tsv", "one", "two").table.iloc[-1]
     assert (change["a"], change["b"]) == (0, 40)
     assert change["lfc.upper"] < -2
+
+
+def test_a_library_of_phantoms_alone_is_refused_unless_the_method_ignores_labels(trumi):
+    Path("in.tsv").write_text(f"{HEADER}a\t1\t3\t3\na\t4\t2\t2\n")
+    assert "in.tsv: its labels mark every UMI as a phantom" in trumi("fit", "in.tsv").error()
+    assert trumi("fit", "in.tsv", "--method", "moments", "--threshold", 1).table["n.umis"].tolist() == [5]

@@ -163,6 +163,8 @@ def _histograms(name: str, table: pd.DataFrame, options: FitOptions) -> Histogra
         )
     if most < threshold:
         raise DataError(f"{name}: no UMI reaches {threshold} reads (the most is {most}); lower --threshold")
+    if options.method == "likelihood" and not histograms.unwitnessed().umis.any():
+        raise DataError(f"{name}: its labels mark every UMI as a phantom; fit the whole library's table")
     return histograms
 
 
