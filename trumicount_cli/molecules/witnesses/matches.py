@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from trumicount_cli.alignments.hashing import ODD
 from trumicount_cli.molecules.witnesses.excess import Testimony
 from trumicount_cli.molecules.witnesses.neighbours import FINDINGS
 from trumicount_cli.molecules.witnesses.packing import order_by, run_firsts, scramble
@@ -15,7 +16,7 @@ def ranked(sample: pd.DataFrame) -> pd.DataFrame:
     sample = sample.assign(**{key: sorted_names(sample[key]) for key in KEYS})
     ties = sample["umi"].to_numpy()
     for column in (*(sample[key].cat.codes for key in KEYS), *(sample[name] for name in FINDINGS)):
-        ties = ties * np.uint64(0x9E3779B97F4A7C15) + column.to_numpy().astype(np.uint64)
+        ties = ties * ODD + column.to_numpy().astype(np.uint64)
     order, reads = np.argsort(scramble(ties)), sample["reads"].to_numpy()
     return sample.take(order[order_by(reads.max() - reads[order])]).reset_index(drop=True)
 

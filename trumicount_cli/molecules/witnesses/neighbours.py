@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from trumicount_cli.alignments.hashing import ODD
 from trumicount_cli.molecules.witnesses.packing import (
     LOW_WORD,
     WORD,
@@ -101,7 +102,7 @@ def _pairs(keys: Codes, tags: Codes, firsts: Ints) -> Iterator[tuple[Ints, Ints]
     A tag is a row's number, then a bit for whether it is wanted. Sorted by key and tag, the rows of a bundle
     that share a key are adjacent, and the best comes first. `keys` is overwritten.
     """
-    keys *= np.uint64(0x9E3779B97F4A7C15)
+    keys *= ODD
     keys >>= np.uint64(1)
     keys &= ~np.uint64(LOW_WORD)
     keys |= tags
