@@ -324,10 +324,11 @@ def test_parts_merge_to_the_bytes_of_one_run(trumi, monkeypatch, keys):
     assert merged.out == whole.out
     assert "warning" not in merged.err
     assert trumi("umicount", "-", *options, stdin=whole.out).out == whole.out
-    # `fit` ignores the sample.
+    # `fit` finishes a part that it is given alone.
     largest = max(parts, key=lambda part: Path(part).stat().st_size)
-    assert list(read_library(largest)) == [*keys.split(","), "reads", "umis", "umis.hidden"]
-    assert read_library(largest)["umis"].min() > 0
+    finished = trumi("umicount", largest, *options).table
+    sums = read_library(largest).filter(regex="^(umis$|phantoms)").sum().to_dict()
+    assert sums == pytest.approx(finished.filter(regex="^(umis$|phantoms)").sum().to_dict())
 
 
 def test_files_that_are_counted_apart(trumi):

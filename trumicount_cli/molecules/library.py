@@ -56,22 +56,18 @@ def count_umis(
 
 
 def read_library(path: PathLike) -> pd.DataFrame:
-    """A table that already lists read counts or UMIs, as `fit` takes it."""
+    """A table that already lists read counts or UMIs, as `fit` takes it. An unfinished one is finished."""
     with open_source(path) as source:
         table = Delimited(source)
         if is_grouped(table):
             raise source.error("this is a table of reads; pass it through `trumi umicount` first")
         options, ledger = CountOptions(group_per=None, merge_umis="none"), Ledger()
-        tally = Tally(options, ledger, tidy=False)
+        tally = Tally(options, ledger, tidy=CARRIED["umi"] in table.layout.headings)
         for found in listed.read_molecules(table, options, ledger):
-            _add(tally, _without_sample(found) if isinstance(found, pd.DataFrame) else found, source)
+            _add(tally, found, source)
         if not tally:
             raise source.error("every row has zero reads or zero UMIs; check the step that wrote it")
         return tally.take()
-
-
-def _without_sample(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["umis"] > 0].drop(columns=CARRIED["umi"]) if CARRIED["umi"] in table else table
 
 
 def _summed(
