@@ -5,7 +5,7 @@ from dataclasses import replace
 from trumicount_cli.simulate.design import Design
 
 # 300 genes of 30 to 1,000 molecules, 220 on average, without phantoms.
-_PLAIN = Design(
+PLAIN = Design(
     genes=300,
     sizes=(30, 100, 300, 1000),
     size_weights=(0.35, 0.275, 0.275, 0.1),
@@ -14,7 +14,7 @@ _PLAIN = Design(
     phantom_rate=0,
 )
 _CELLS = replace(
-    _PLAIN, cells=40, cell_size=1650, cell_spread=0, umi_error_rate=0.015, umi_double_error_rate=0.001
+    PLAIN, cells=40, cell_size=1650, cell_spread=0, umi_error_rate=0.015, umi_double_error_rate=0.001
 )
 
 LABELLED = {
@@ -26,8 +26,8 @@ LABELLED = {
 """Late starters and chimeras both give many UMIs with few reads. Count these from `Library.molecules()`."""
 
 UNDESCRIBED = {
-    "late-starters": replace(_PLAIN, depth=20, late_starters=0.4),
-    "isoforms": replace(_PLAIN, depth=8 / (0.6 + 0.4 / 5), isoforms=0.4),  # A mean depth of 8.
-    "linear": replace(_PLAIN, depth=10, linear_shape=0.7),
+    "late-starters": replace(PLAIN, depth=20, late_starters=0.4),
+    "isoforms": replace(PLAIN, depth=8 / (0.6 + 0.4 / 5), isoforms=0.4),  # A mean depth of 8.
+    "linear": replace(PLAIN, depth=10, linear_shape=0.7),
 }
 """Every UMI is a true molecule."""

@@ -1,16 +1,15 @@
 """The default estimator against the simulator's truth."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.estimate.outcomes import Outcome, fit, fit_counts, library, with_rows
 from trumicount_cli.estimate.fit import fit_libraries
-from trumicount_cli.estimate.options import FitOptions
 from trumicount_cli.simulate.design import Design
-from trumicount_cli.simulate.library import simulate
 
 SMALL = Design(genes=300, sizes=(30, 100, 300, 1000), seed=1)
 CLEAN = replace(SMALL, depth=13, copies=2, phantom_rate=0)
@@ -20,46 +19,6 @@ DEEP = replace(SMALL, depth=15, depth_spread=0.5, phantom_rate=0, replicate=1)
 SHALLOW = replace(DEEP, depth=1.5, replicate=2)
 UNRELATED = replace(DEEP, seed=2)
 
-library = cache(simulate)
-
-
-@dataclass
-class Outcome:
-    table: pd.DataFrame
-    """By gene, with the true `molecules`."""
-    figures: dict
-
-    @classmethod
-    def of(cls, table, figures, truth):
-        return cls(truth.set_index("gene")[["molecules"]].join(table.set_index("gene"), how="inner"), figures)
-
-    @property
-    def errors(self):
-        return self.table["n.tot"] / self.table["molecules"] - 1
-
-    @property
-    def rmse(self):
-        return np.sqrt(np.mean(self.errors**2))
-
-    @property
-    def coverage(self):
-        large = self.table.query("molecules >= 100")
-        return large["molecules"].between(large["n.tot.lower"], large["n.tot.upper"]).mean()
-
-    @property
-    def covers_total(self):
-        return self.figures["n.tot.lower"] <= self.table["molecules"].sum() <= self.figures["n.tot.upper"]
-
-
-def fit_counts(counts, design, **options):
-    fitted = fit_libraries({"a": counts}, FitOptions(**options))
-    return Outcome.of(fitted.table, fitted.summary["samples"]["a"], library(design).truth)
-
-
-@cache
-def fit(design, **options):
-    return fit_counts(library(design).read_counts(), design, **options)
-
 
 @cache
 def fit_beside(design, other, *, name="a"):
@@ -67,11 +26,6 @@ def fit_beside(design, other, *, name="a"):
     fitted = fit_libraries({name: library(design).read_counts(), "b": library(other).read_counts()})
     table = fitted.table[fitted.table["sample"] == name].drop(columns="sample")
     return Outcome.of(table, fitted.summary["samples"][name], library(design).truth)
-
-
-def with_rows(counts, *, gene, reads, umis):
-    rows = pd.DataFrame({"gene": gene, "reads": reads, "umis": umis})
-    return pd.concat([counts.astype({"gene": str}), rows], ignore_index=True).astype({"gene": "category"})
 
 
 @pytest.mark.parametrize("design", [DIRTY, MIDDLE], ids=["dirty", "middle"])
@@ -267,3 +221,10 @@ def test_a_library_keeps_its_own_efficiency_beside_a_deeper_one():
     assert figures["sharing"] > 0.8
     assert figures["efficiency"] < 0.5
     assert figures["n.tot.lower"] < library(slow).truth["molecules"].sum() < figures["n.tot.upper"]
+
+
+@pytest.mark.parametrize("other", [DEEP, replace(DEEP, late_starters=0.4)], ids=["alike", "late starters"])
+def test_a_deep_library_leaves_a_shallow_ones_total_alone(other):
+    assert fit_beside(SHALLOW, other).figures["n.tot"] == pytest.approx(
+        fit(SHALLOW).figures["n.tot"], rel=0.03
+    )
