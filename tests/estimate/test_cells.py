@@ -1,5 +1,6 @@
 """Single cells against the simulator's truth."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -96,3 +97,34 @@ def test_libraries_share_nothing_through_equal_barcodes():
     together = fit_libraries({"a": counts, "b": library(CELLS).read_counts()}, options).table
     alone = fit_libraries(counts, options).table
     assert together.query("sample == 'a'")["n.tot"].tolist() == alone["n.tot"].tolist()
+
+
+def workings(design):
+    return fit(library(design).read_counts(), workings=True).workings["a"]
+
+
+def test_cells_of_different_depths_are_not_taken_for_molecules_that_amplify_badly():
+    design = replace(CELLS, cells=40, depth=4, cell_spread=0.9, phantom_rate=0)
+    figures = workings(design).figures
+    assert figures["poor.share"] < 0.05
+    assert figures["n.tot"] == pytest.approx(design.cells * design.cell_size, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [replace(CELLS, cells=20, cell_spread=0.15), replace(CELLS, cells=1000, cell_size=20, cell_spread=0.5)],
+    ids=["alike", "noisy"],
+)
+def test_cells_are_not_sorted_into_layers_for_nothing(design):
+    assert len(workings(design).fitted.model.layers.offsets) == 1
+
+
+def test_a_shallow_cell_magnifies_the_doubt_about_a_gene_within_bounds():
+    found = workings(replace(CELLS, cells=30, depth=10, cell_spread=1.2))
+    estimates = found.estimates
+    doubt = np.sqrt(estimates.log_variance - estimates.cell_log_variance)
+    entries = found.groups.keys.assign(depth=estimates.depth, doubt=doubt).sort_values("depth")
+    genes = entries.groupby("gene")["doubt"]
+    ratios = genes.first() / genes.last()
+    assert ratios.median() > 3
+    assert ratios.max() < 8.1

@@ -86,3 +86,16 @@ def test_taking_poor_molecules_for_chimeras_changes_no_histogram():
     true, partly = (model(edges, poor_odds=0.5, lag=2, chimeras=share) for share in (0, 0.25))
     assert partly.umis(partly.median_gene).histogram == pytest.approx(true.umis(true.median_gene).histogram)
     assert partly.umis(partly.median_gene).phantoms.sum() > 0.04
+
+
+def test_no_molecule_lags_to_less_than_a_hundredth_of_the_depth():
+    edges = bin_edges(floor=1, top=80, threshold=1)
+    lagging = model(edges, log_depth=np.log(100), poor_odds=1e6, lag=9)
+    assert lagging.umis(lagging.median_gene).true.sum() > 1 - exact_bins(edges, 0.5, 1.0)[0]
+
+
+def test_no_read_count_is_impossible():
+    shallow = model(bin_edges(floor=1, top=5000, threshold=1))
+    histogram = shallow.umis(shallow.median_gene).histogram
+    assert histogram.sum() == pytest.approx(1)
+    assert histogram.min() > 1e-7
