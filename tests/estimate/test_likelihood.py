@@ -228,3 +228,13 @@ def test_a_deep_library_leaves_a_shallow_ones_total_alone(other):
     assert fit_beside(SHALLOW, other).figures["n.tot"] == pytest.approx(
         fit(SHALLOW).figures["n.tot"], rel=0.03
     )
+
+
+def test_a_deep_library_shows_its_shallow_replicates_late_starters():
+    shallow, deep = (replace(design, late_starters=0.4) for design in (SHALLOW, DEEP))
+    assert fit_beside(shallow, deep).of_truth("n.tot") == pytest.approx(1, abs=0.08)
+
+
+def test_a_library_takes_no_late_starters_from_an_unrelated_one():
+    together = fit_beside(replace(SHALLOW, depth=0.7), replace(UNRELATED, late_starters=0.4))
+    assert together.of_truth("n.tot") == pytest.approx(1, abs=0.06)
