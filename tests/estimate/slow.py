@@ -20,6 +20,7 @@ class Node(NamedTuple):
     efficiency: float
     excess: float
     phantom_scale: float
+    errors: float
     scores: tuple[float, float, float]
 
 
@@ -35,14 +36,15 @@ def nodes(p, resolution):
     rules = (zip(*hermegauss(count), strict=True) for count in (resolution.efficiencies, resolution.excesses))
     shapes = [(y, z, v * w) for (y, v), (z, w) in product(*rules) if np.hypot(y, z) <= resolution.radius]
     total = sum(weight for *_, weight in shapes)
-    shapes = [(y, z, exp(exp(p.log_excess_sd) * z), 0.998 * weight / total) for y, z, weight in shapes]
-    shapes.append((0, -4, 0, 0.002))  # Clean genes.
+    shapes = [(y, z, exp(exp(p.log_excess_sd) * z), 0, 0.998 * weight / total) for y, z, weight in shapes]
+    shapes.append((0, -4, 0, 0, 0.002))  # Clean genes.
+    erring = [(0, -4, 0, errors, 0.002) for errors in resolution.own_errors]
     for share, densities in kinds:
         for offset, density in densities.items():
             below = shallow * exp(min(offset, 0) / 0.7) + ordinary * special.ndtr(offset / sd)
             below += deep * (1 - exp(-max(offset, 0) / 1.5))
             x = min(max(special.ndtri(below), -4), 4)
-            for y, z, excess, weight in shapes:
+            for y, z, excess, errors, weight in shapes + (erring if offset > 1.5 else []):
                 yield Node(
                     weight=share * density / sum(densities.values()) * weight,
                     log_depth=p.log_depth + offset,
@@ -50,7 +52,10 @@ def nodes(p, resolution):
                         p.logit_efficiency + p.efficiency_sd * y + p.efficiency_slope * x
                     ),
                     excess=excess,
-                    phantom_scale=exp(p.log_phantom_scale + p.phantom_depth_slope * offset),
+                    phantom_scale=0.25
+                    if errors
+                    else exp(p.log_phantom_scale + p.phantom_depth_slope * offset),
+                    errors=errors,
                     scores=(x, y, z),
                 )
 

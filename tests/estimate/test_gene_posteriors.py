@@ -32,7 +32,7 @@ def quantities(traits):
 
 def slow_grid(resolution):
     nodes = list(slow.nodes(PARAMETERS, resolution._replace(shallow_reach=np.log(8 / 0.2))))
-    weights, *traits = np.array([node[:5] for node in nodes]).T
+    weights, *traits = np.array([node[:-1] for node in nodes]).T
     traits = Traits(*traits)
     umis = MODEL.umis(traits)
     return weights, np.array([node.scores for node in nodes]), umis.true, umis.histogram, quantities(traits)

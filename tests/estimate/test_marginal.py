@@ -79,7 +79,7 @@ def test_given_the_tables_blocks_and_single_precision_lose_nothing(monkeypatch, 
 
     def tabulated(values):
         model = fast.model(values)
-        weights, *traits = np.array([node[:5] for node in slow.nodes(model.parameters, GRID)]).T
+        weights, *traits = np.array([node[:-1] for node in slow.nodes(model.parameters, GRID)]).T
         histograms = [model.umis(Traits(*traits).deeper(offset)).histogram for offset in layers.offsets]
         return slow.log_posterior(prior, values, data, weights, np.hstack(histograms))
 

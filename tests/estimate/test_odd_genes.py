@@ -29,11 +29,6 @@ def moves(table, design):
     return (table["n.tot"] / fit(design).table["n.tot"].rename(str) - 1).dropna().abs()
 
 
-SWAMPED = pytest.mark.xfail(
-    reason="its phantoms pass for a large shallow gene, and its molecules for strays", strict=True
-)
-
-
 @pytest.mark.parametrize(
     ("design", "times", "phantom_rate"),
     [
@@ -41,8 +36,9 @@ SWAMPED = pytest.mark.xfail(
         (USUAL, 50, 0.04),
         (USUAL, 250, 0),
         (USUAL, 250, 0.01),
-        pytest.param(USUAL, 250, 0.04, marks=SWAMPED),
-        pytest.param(CLEAN, 50, 0.04, marks=SWAMPED),
+        (USUAL, 250, 0.04),
+        (CLEAN, 50, 0.04),
+        (CLEAN, 250, 0.01),
     ],
     ids=lambda value: {USUAL: "usual", CLEAN: "clean"}.get(value),
 )

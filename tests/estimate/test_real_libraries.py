@@ -1,36 +1,22 @@
 """The default estimator on published libraries: one whose truth is known, and two that must be steady."""
 
-import re
-from collections import Counter
-
 import numpy as np
 import pandas as pd
-import pysam
 import pytest
 
 from tests.estimate.outcomes import BOUNDED, fit_table
+from tests.spikes import COUNTINGS, SPIKES, true_reads
 from trumicount_cli.api import CountOptions, count_umis
 
-SPIKES = "bams/zumis/smartseq3_spike.bam"
 SEEN_SPIKES = 2495
 
 
 @pytest.fixture(scope="module")
 def spike_reads(public_data):
-    """Of each true molecule: the spike's random bases, joined within two substitutions of commoner ones."""
-    with pysam.AlignmentFile(public_data / SPIKES) as bam:
-        sequences = [read.query_sequence for read in bam if read.has_tag("UX") and read.get_tag("UX")]
-    matches = (re.search("GGAACAGGTAGG([ACGTN]{18})CTCGGAGG", sequence) for sequence in sequences)
-    labels, reads = zip(*Counter(match[1] for match in matches if match).most_common(), strict=True)
-    bases, molecule = np.array([list(label.encode()) for label in labels]), np.arange(len(labels))
-    for number, label in enumerate(bases):
-        molecule[number] = molecule[np.argmax((bases[: number + 1] != label).sum(axis=1) <= 2)]
-    return pd.Series(reads).groupby(molecule).sum().to_numpy()
+    return true_reads(public_data / SPIKES)
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"umi_tag": "UX"}, {"umi_tag": "UX", "merge_umis": "none"}], ids=["UB", "UX", "unmerged"]
-)
+@pytest.mark.parametrize("options", COUNTINGS.values(), ids=COUNTINGS)
 def test_the_spikes_are_counted_from_their_umis(public_data, options):
     _, figures = fit_table(count_umis([public_data / SPIKES], CountOptions(**options)).table)
     assert 2250 < figures["n.tot"] < 3150

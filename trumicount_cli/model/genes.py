@@ -17,6 +17,9 @@ SHALLOW_SCALE, SHALLOW_REACH = 0.7, 3.0
 DEEP_SCALE, DEEP_REACH = 1.5, 7.0
 # A spike-in or another organism need not share the library's phantoms and poorly amplified molecules.
 CLEAN_GENES = 0.002
+# In a gene this much deeper in log depth, reading errors that the library barely shows can outnumber the
+# molecules. So its clean node has copies with errors of their own, as a geometric spike of this scale.
+OWN_ERRORS_DEPTH, OWN_ERRORS_SCALE = 1.5, 0.25
 # Ordinary genes are followed to this many standard deviations.
 REACH = 4.0
 
@@ -30,6 +33,8 @@ class Resolution(NamedTuple):
     """Combinations of efficiency and excess that are further out, in standard deviations, are left out."""
     shallow_reach: float = SHALLOW_REACH
     deep_reach: float = DEEP_REACH
+    own_errors: tuple[float, ...] = ()
+    """The phantom reads per true read that a far deeper gene may have of its own."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Grid:
         p = model.parameters
         offsets, depth_weights = _depths(model, resolution)
         shapes = _shapes(resolution)
-        depth, shape = np.indices([len(offsets), len(shapes.weights)]).reshape(2, -1)
+        depth, shape = np.nonzero((offsets[:, None] > OWN_ERRORS_DEPTH) | (shapes.errors == 0))
         depth_scores = _depth_scores(model, offsets)[depth]
         efficiency = special.expit(
             p.logit_efficiency
@@ -54,8 +59,10 @@ class Grid:
             + p.efficiency_slope * depth_scores
         )
         excess = np.exp(np.exp(p.log_excess_sd) * shapes.excess[shape]) * ~shapes.clean[shape]
+        traits, errors = model.traits(offsets[depth], efficiency, excess), shapes.errors[shape]
+        scale = np.where(errors > 0, OWN_ERRORS_SCALE, traits.phantom_scale)
         return cls(
-            model.traits(offsets[depth], efficiency, excess),
+            traits._replace(errors=errors, phantom_scale=scale),
             np.log(depth_weights[depth] * shapes.weights[shape]),
             np.column_stack([depth_scores, shapes.efficiency[shape], shapes.excess[shape]]),
         )
@@ -65,6 +72,7 @@ class _Shapes(NamedTuple):
     efficiency: Floats
     excess: Floats
     clean: Mask
+    errors: Floats
     weights: Floats
 
 
@@ -101,14 +109,18 @@ def _depth_scores(model: LibraryModel, offsets: Floats) -> Floats:
 
 @cache
 def _shapes(resolution: Resolution) -> _Shapes:
-    """Gauss-Hermite nodes for the scores of efficiency and excess, and one for the clean genes."""
+    """Gauss-Hermite nodes for the scores of efficiency and excess, and some for the clean genes."""
     (efficiency, one), (excess, other) = hermegauss(resolution.efficiencies), hermegauss(resolution.excesses)
     efficiency, excess = (axis.ravel() for axis in np.meshgrid(efficiency, excess, indexing="ij"))
     kept = np.hypot(efficiency, excess) <= resolution.radius
     weights = np.outer(one, other).ravel()[kept]
+    errors = np.concatenate([np.zeros(len(weights) + 1), resolution.own_errors])
+    clean = np.arange(len(errors)) >= len(weights)
+    padding = (0, int(clean.sum()))
     return _Shapes(
-        efficiency=np.append(efficiency[kept], 0),
-        excess=np.append(excess[kept], -REACH),
-        clean=np.arange(len(weights) + 1) == len(weights),
-        weights=np.append((1 - CLEAN_GENES) * weights / weights.sum(), CLEAN_GENES),
+        efficiency=np.pad(efficiency[kept], padding),
+        excess=np.pad(excess[kept], padding, constant_values=-REACH),
+        clean=clean,
+        errors=errors,
+        weights=np.pad((1 - CLEAN_GENES) * weights / weights.sum(), padding, constant_values=CLEAN_GENES),
     )

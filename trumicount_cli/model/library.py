@@ -61,11 +61,13 @@ class Traits(NamedTuple):
     excess: Floats
     """The gene's factor on the library's poorly amplified molecules and phantoms."""
     phantom_scale: Floats
+    errors: Floats
+    """Phantom reads per true read that the gene has of its own, beside the library's."""
 
     def deeper(self, log_factor: ArrayLike) -> "Traits":
         """With more reads, and all else the same."""
         depth, scale = np.add(self.log_depth, log_factor), self.phantom_scale * np.exp(log_factor)
-        return Traits(*np.broadcast_arrays(depth, self.efficiency, self.excess, scale))
+        return Traits(*np.broadcast_arrays(depth, self.efficiency, self.excess, scale, self.errors))
 
     def in_layers(self, layers: "Layers") -> "Traits":
         """With the layers on a new last axis."""
@@ -113,7 +115,7 @@ class LibraryModel:
         """Of a gene whose log depth is this far from the median gene's."""
         p = self.parameters
         scale = np.exp(p.log_phantom_scale + p.phantom_depth_slope * np.asarray(depth_offset))
-        return Traits(*np.broadcast_arrays(np.add(p.log_depth, depth_offset), efficiency, excess, scale))
+        return Traits(*np.broadcast_arrays(np.add(p.log_depth, depth_offset), efficiency, excess, scale, 0.0))
 
     @property
     def median_gene(self) -> Traits:
@@ -134,7 +136,7 @@ class LibraryModel:
         well = _well_amplified(self.reads, p.within_variance)
         true = well.at(traits.log_depth - np.log(well.mean_depth), traits.efficiency)[..., 1:]
         phantoms = phantom_bins(self.reads.edges, scale=traits.phantom_scale, shape=p.phantom_shape)
-        phantoms *= (p.phantom_reads * traits.excess * self.depth(traits))[..., None]
+        phantoms *= ((p.phantom_reads * traits.excess + traits.errors) * self.depth(traits))[..., None]
         if not p.poor_odds:
             return Yield(true, phantoms)
         share = self.poor_share(traits)[..., None]

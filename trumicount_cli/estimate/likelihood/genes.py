@@ -16,8 +16,9 @@ from trumicount_cli.model.genes import DEEP_REACH, Grid, Resolution
 from trumicount_cli.model.library import LibraryModel
 from trumicount_cli.tables import Floats, Ints, number_lines
 
-COARSE = GRID._replace(deep_reach=DEEP_REACH)
-FINE = Resolution(depth_step=0.125, efficiencies=9, excesses=15, radius=3.7)
+OWN_ERRORS = (0.002, 0.005, 0.012, 0.03, 0.08)
+COARSE = GRID._replace(deep_reach=DEEP_REACH, own_errors=OWN_ERRORS)
+FINE = Resolution(depth_step=0.125, efficiencies=9, excesses=15, radius=3.7, own_errors=OWN_ERRORS)
 # No model is exact, and the grid has its steps: a gene's histogram counts as n / (1 + n / this) UMIs.
 MAX_EVIDENCE = 1500
 # Phantoms have parents, so a gene's best-read UMI is true. Traits under which a true UMI has so few reads
