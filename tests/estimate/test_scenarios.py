@@ -35,7 +35,6 @@ def test_without_labels_counts_are_no_worse_than_raw_ones_and_intervals_hold(des
     assert outcome.covers_total
 
 
-@pytest.mark.xfail(reason="even the paper's reading takes many of them for molecules", strict=True)
 def test_intervals_hold_with_unlabelled_chimeras_in_a_very_deep_library():
     assert fit(replace(PLAIN, depth=100, chimera_rate=0.02)).coverage >= 0.9
 

@@ -68,6 +68,9 @@ def fit_likelihood(
         average = most = fewest = fewest if copies else fitter.with_better_copies(Reading.PHANTOMS, fewest)
     else:
         average, most = _averaged(fitter, fewest.model.parameters, copies)
+        if share := average.model.parameters.chimeras:
+            # In a very deep library, chimeras have so many reads that the paper's reading keeps some.
+            fewest = min(fewest, _with_share(average, share / MAX_CHIMERAS), key=_molecules_per_umi)
     return Fitted(fitter.histograms, fitter.counts, fitter, average=average, fewest=fewest, most=most)
 
 
@@ -108,6 +111,13 @@ def _between(errors: LibraryFit, poor: LibraryFit, weight: float) -> LibraryFit:
 
 def _with_chimeras(fit: LibraryFit) -> LibraryFit:
     """Where no label could show chimeras, take a share of the molecules that lag far for some."""
-    if not (share := float(np.interp(fit.model.parameters.lag, CHIMERA_LAGS, [0, MAX_CHIMERAS]))):
-        return fit
-    return replace(fit, model=replace(fit.model, parameters=fit.model.parameters._replace(chimeras=share)))
+    share = float(np.interp(fit.model.parameters.lag, CHIMERA_LAGS, [0, MAX_CHIMERAS]))
+    return _with_share(fit, share) if share else fit
+
+
+def _with_share(fit: LibraryFit, chimeras: float) -> LibraryFit:
+    return replace(fit, model=replace(fit.model, parameters=fit.model.parameters._replace(chimeras=chimeras)))
+
+
+def _molecules_per_umi(fit: LibraryFit) -> float:
+    return float(1 / np.sum(fit.model.umis(fit.model.median_gene)))
