@@ -22,8 +22,6 @@ CUT_UMIS = 10
 ODD_DEPTH = 8
 # Reads tend to come from large families, by about this factor.
 SIZE_BIAS = 1.4
-# Per read. In a shallow library most single reads are true, and the search starts with no more than this.
-START_PHANTOMS = 0.02
 # In finding the median depth, a gene weighs by its UMIs up to this many.
 TYPICAL_UMIS = 1000
 
@@ -67,7 +65,7 @@ class Fitter:
         if singles <= 2 * doubles:
             return parameters
         scale = (doubles + 1) / (singles - doubles)
-        share = min((singles - 2 * doubles) / (reads @ umis), START_PHANTOMS)
+        share = (singles - 2 * doubles) / (reads @ umis)
         return parameters._replace(log_phantom_scale=np.log(scale), phantom_shape=-1.0, phantom_reads=share)
 
     def with_better_copies(self, reading: Reading, single: LibraryFit) -> LibraryFit:

@@ -80,11 +80,7 @@ def _averaged(fitter: Fitter, start: Parameters, copies: int | None) -> tuple[Li
     That one has the weight 1 / (1 + exp(-(gain - needed) / scale)), for its gain in log posterior.
     """
     errors = fitter.fit(Reading.ERRORS, copies or 1, start)
-    # From halfway, since either end can be a peak of its own.
-    start = errors.model.parameters
-    poor = fitter.fit(
-        Reading.POOR, copies or 1, start._replace(poor_odds=0.2, phantom_reads=start.phantom_reads / 2)
-    )
+    poor = fitter.fit(Reading.POOR, copies or 1, errors.model.parameters)
     # A second copy narrows the families, so it cannot win where poorly amplified molecules must widen them.
     if not copies and poor.log_posterior - errors.log_posterior < 3 * EVIDENCE_SCALE:
         errors = fitter.with_better_copies(Reading.ERRORS, errors)

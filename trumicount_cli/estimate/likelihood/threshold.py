@@ -12,8 +12,6 @@ from trumicount_cli.tables import Floats, Mask
 LEAST_TRUE_SHARE = 0.1
 # Phantoms left in also stretch the histogram, which makes moments overrate the loss.
 MOMENTS_BIAS = 2.0
-# A higher threshold that costs less than this share of the error is taken, as the safer one.
-TOLERANCE = 0.02
 
 
 def likelihood_threshold(fitted: Fitted) -> int:
@@ -49,11 +47,4 @@ def moments_threshold(fitted: Fitted) -> int:
     error = (variance * per_molecule + (MOMENTS_BIAS * kept(phantoms)) ** 2) / kept(true) ** 2
     error += (MODEL_ERROR * (1 / kept(true) - 1)) ** 2
     error[_beyond_the_reads(model, histograms)[:-1]] = np.inf
-    best = int(error.argmin())
-    while (
-        best + 1 < len(error)
-        and phantoms[best] > true[best]
-        and error[best + 1] < (1 + TOLERANCE) * error.min()
-    ):
-        best += 1
-    return int(model.reads.edges[1 + best])
+    return int(model.reads.edges[1 + error.argmin()])
