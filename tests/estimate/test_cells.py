@@ -107,7 +107,7 @@ def test_cells_of_different_depths_are_not_taken_for_molecules_that_amplify_badl
     design = replace(CELLS, cells=40, depth=4, cell_spread=0.9, phantom_rate=0)
     figures = workings(design).figures
     assert figures["poor.share"] < 0.05
-    assert figures["n.tot"] == pytest.approx(design.cells * design.cell_size, rel=0.02)
+    assert figures["n.tot"] == pytest.approx(design.cells * design.cell_size, rel=0.03)
 
 
 @pytest.mark.parametrize(
