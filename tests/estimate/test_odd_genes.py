@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from tests.estimate.outcomes import fit, fit_counts, fit_table, library, with_rows
 from tests.scenarios import PLAIN
 from trumicount_cli.estimate.fit import fit_libraries
+from trumicount_cli.estimate.options import FitOptions
 
 USUAL = replace(PLAIN, depth=4, phantom_rate=0.04)
 CLEAN = replace(PLAIN, depth=4)
@@ -48,6 +50,18 @@ def test_a_far_deeper_gene(design, times, phantom_rate):
     assert table.loc["odd", "n.tot.lower"] <= 300.5
     assert table.loc["odd", "n.tot.upper"] >= 299.5
     assert moves(table, design).max() < 0.02
+
+
+def test_a_far_deeper_gene_keeps_its_own_errors_in_single_cells():
+    counts = beside(CLEAN, gene(300, depth=50 * CLEAN.depth, phantom_rate=0.04))
+    umis = counts.loc[counts.index.repeat(counts["umis"]), ["gene", "reads"]].astype({"gene": str})
+    cells = umis.assign(cell=np.random.default_rng(0).integers(20, size=len(umis)).astype(str))
+    by_gene, by_cell = (
+        fit_libraries({"a": table}, FitOptions(predict_depth=2)).table.query("gene == 'odd'")
+        for table in (counts, cells.value_counts().rename("umis").reset_index())
+    )
+    assert by_cell["n.tot"].sum() == pytest.approx(300, rel=0.1)
+    assert by_cell["n.predicted"].sum() == pytest.approx(by_gene["n.predicted"].item(), rel=0.05)
 
 
 @pytest.mark.parametrize(("design", "depth"), [(USUAL, 0.4), (DEEP, 0.7)], ids=["usual", "deep"])

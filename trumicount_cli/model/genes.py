@@ -18,8 +18,8 @@ DEEP_SCALE, DEEP_REACH = 1.5, 7.0
 # A spike-in or another organism need not share the library's phantoms and poorly amplified molecules.
 CLEAN_GENES = 0.002
 # In a gene this much deeper in log depth, reading errors that the library barely shows can outnumber the
-# molecules. So its clean node has copies with errors of their own, as a geometric spike of this scale.
-OWN_ERRORS_DEPTH, OWN_ERRORS_SCALE = 1.5, 0.25
+# molecules. So its clean node has copies with errors of their own.
+OWN_ERRORS_DEPTH = 1.5
 # Ordinary genes are followed to this many standard deviations.
 REACH = 4.0
 
@@ -59,10 +59,8 @@ class Grid:
             + p.efficiency_slope * depth_scores
         )
         excess = np.exp(np.exp(p.log_excess_sd) * shapes.excess[shape]) * ~shapes.clean[shape]
-        traits, errors = model.traits(offsets[depth], efficiency, excess), shapes.errors[shape]
-        scale = np.where(errors > 0, OWN_ERRORS_SCALE, traits.phantom_scale)
         return cls(
-            traits._replace(errors=errors, phantom_scale=scale),
+            model.traits(offsets[depth], efficiency, excess, shapes.errors[shape]),
             np.log(depth_weights[depth] * shapes.weights[shape]),
             np.column_stack([depth_scores, shapes.efficiency[shape], shapes.excess[shape]]),
         )

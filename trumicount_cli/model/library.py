@@ -19,6 +19,8 @@ from trumicount_cli.tables import Floats
 STRAYS = 1e-5
 # In log depth: a hundredth of the others' reads. Molecules that lag more leave too little trace to count.
 MAX_LAG = 4.5
+# Reading errors have about this scale, however deep their gene is.
+OWN_ERRORS_SCALE = 0.25
 
 
 class Parameters(NamedTuple):
@@ -111,11 +113,20 @@ class LibraryModel:
     reads: BinnedReads
     layers: Layers = ONE_LAYER
 
-    def traits(self, depth_offset: ArrayLike, efficiency: ArrayLike, excess: ArrayLike) -> Traits:
-        """Of a gene whose log depth is this far from the median gene's."""
+    def traits(
+        self, depth_offset: ArrayLike, efficiency: ArrayLike, excess: ArrayLike, errors: ArrayLike = 0.0
+    ) -> Traits:
+        """Of a gene whose log depth is this far from the median gene's.
+
+        Its phantoms' scale lies between the library's and that of its own errors, by their shares.
+        """
         p = self.parameters
-        scale = np.exp(p.log_phantom_scale + p.phantom_depth_slope * np.asarray(depth_offset))
-        return Traits(*np.broadcast_arrays(np.add(p.log_depth, depth_offset), efficiency, excess, scale, 0.0))
+        own = np.divide(errors, np.add(errors, np.multiply(p.phantom_reads, excess)) + 1e-30)
+        shared = p.log_phantom_scale + p.phantom_depth_slope * np.asarray(depth_offset)
+        scale = np.exp((1 - own) * shared + own * np.log(OWN_ERRORS_SCALE))
+        return Traits(
+            *np.broadcast_arrays(np.add(p.log_depth, depth_offset), efficiency, excess, scale, errors)
+        )
 
     @property
     def median_gene(self) -> Traits:

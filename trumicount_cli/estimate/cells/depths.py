@@ -15,8 +15,10 @@ from trumicount_cli.tables import Floats, Ints, Mask, number_lines, sums
 
 STEP = 1 / 8
 OFFSETS = np.arange(-3.5, 2.6, STEP)
-# Within a kind: log depth, efficiency, and the log of the excess.
-RESOLUTION = np.array([0.1, 0.05, 0.2])
+# Within a kind: log depth, efficiency, and the logs of the excess and of the gene's own errors.
+RESOLUTION = np.array([0.1, 0.05, 0.2, 0.2])
+# Per read. Far fewer errors than this round to none, so that they make no kinds of their own.
+FEW_ERRORS = 1e-3
 PRIOR_UPDATES = 5
 LEAST_VARIANCE = 1e-4
 # In standard deviations between cells.
@@ -36,12 +38,12 @@ class Kinds:
     @classmethod
     def of(cls, model: LibraryModel, genes: Traits) -> "Kinds":
         offsets = genes.log_depth - model.parameters.log_depth
-        nodes = np.round(
-            np.column_stack([offsets, genes.efficiency, np.log(genes.excess + 1e-3)]) / RESOLUTION
-        )
+        logs = np.log(genes.excess + 1e-3), np.log1p(genes.errors / FEW_ERRORS)
+        nodes = np.round(np.column_stack([offsets, genes.efficiency, *logs]) / RESOLUTION)
         of_gene, first = number_lines(nodes.astype(np.int16))
-        offset, efficiency, log_excess = (nodes[first] * RESOLUTION).T[..., None]
-        traits = model.traits(offset, efficiency, np.exp(log_excess)).deeper(OFFSETS)
+        offset, efficiency, log_excess, log_errors = (nodes[first] * RESOLUTION).T[..., None]
+        errors = FEW_ERRORS * np.expm1(log_errors)
+        traits = model.traits(offset, efficiency, np.exp(log_excess), errors).deeper(OFFSETS)
         return cls(model, traits, of_gene, offsets - offset[of_gene, 0])
 
 

@@ -67,7 +67,7 @@ class Counted:
     @property
     def traits(self) -> Traits:
         means = self.averages.means
-        return self.model.traits(means["depth offset"], means["efficiency"], means["excess"])
+        return self.model.traits(means["depth offset"], means["efficiency"], means["excess"], means["errors"])
 
 
 def _quantities(
@@ -83,6 +83,7 @@ def _quantities(
         "log depth": np.log(model.depth(traits)),
         "depth offset": traits.log_depth - model.parameters.log_depth,
         "excess": traits.excess,
+        "errors": traits.errors,
         **logs,
         **{f"{name} squared": value**2 for name, value in logs.items()},
         **({"growth": growth(model, traits, strands, factor)} if factor else {}),
