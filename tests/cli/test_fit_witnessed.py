@@ -31,3 +31,9 @@ def test_a_library_of_phantoms_alone_is_refused_unless_the_method_ignores_labels
     Path("in.tsv").write_text(f"{HEADER}a\t1\t3\t3\na\t4\t2\t2\n")
     assert "in.tsv: its labels mark every UMI as a phantom" in trumi("fit", "in.tsv").error()
     assert trumi("fit", "in.tsv", "--method", "moments", "--threshold", 1).table["n.umis"].tolist() == [5]
+
+
+def test_cells_of_phantoms_alone_are_refused_whatever_the_empty_droplets_hold(trumi):
+    cells = "".join(f"{cell}\ta\t1\t1000\t1000\n" for cell in "ABC")
+    Path("in.tsv").write_text(f"cell\t{HEADER}{cells}D\ta\t5\t3\t0\n")
+    assert "its labels mark every UMI of its cells as a phantom" in trumi("fit", "in.tsv").error()

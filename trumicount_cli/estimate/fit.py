@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trumicount_cli.errors import DataError
+from trumicount_cli.estimate.cells.depths import real_cells
 from trumicount_cli.estimate.cells.entries import summed
 from trumicount_cli.estimate.correction import corrected_counts, is_vague, library_figures
 from trumicount_cli.estimate.estimates import Estimates
@@ -163,9 +164,19 @@ def _histograms(name: str, table: pd.DataFrame, options: FitOptions) -> Histogra
         )
     if most < threshold:
         raise DataError(f"{name}: no UMI reaches {threshold} reads (the most is {most}); lower --threshold")
-    if options.method == "likelihood" and not histograms.unwitnessed().umis.any():
-        raise DataError(f"{name}: its labels mark every UMI as a phantom; fit the whole library's table")
+    if options.method == "likelihood":
+        _require_true_umis(name, histograms)
     return histograms
+
+
+def _require_true_umis(name: str, histograms: Histograms) -> None:
+    """Empty droplets have no say in the model, so theirs do not count."""
+    umis, left = "every UMI", histograms.unwitnessed().umis > 0
+    if histograms.has_entries and not left.all():
+        umis += " of its cells"
+        left &= real_cells(histograms)[histograms.numbers("cell")[histograms.group]]
+    if not left.any():
+        raise DataError(f"{name}: its labels mark {umis} as a phantom; fit the whole library's table")
 
 
 def _checked(name: str, table: pd.DataFrame) -> pd.DataFrame:
