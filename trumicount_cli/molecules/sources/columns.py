@@ -59,13 +59,15 @@ def umi_columns(batch: Batch, recipe: Recipe) -> Columns:
     columns |= _barcodes(
         batch, recipe, {what: at for what, at in wanted.items() if at and what not in columns}
     )
+    if recipe.by_position or recipe.needs_mates:
+        cigars = Cigars(batch)
     if recipe.by_position:
         # UMI-tools counts the soft-clipped bases in.
-        columns["place"] = 2 * Cigars(batch).five_prime_ends(clips="S") + batch.flagged(REVERSE)
+        columns["place"] = 2 * cigars.five_prime_ends(clips="S") + batch.flagged(REVERSE)
         columns["length"] = batch.integers(Field.TLEN) * recipe.paired
     if recipe.needs_mates:
         # The template length leads from this read's first aligned base to its mate's.
-        columns["start"] = Cigars(batch).five_prime_ends(clips="")
+        columns["start"] = cigars.five_prime_ends(clips="")
         length = np.abs(batch.integers(Field.TLEN))
         columns["end"] = columns["start"] + np.where(batch.flagged(REVERSE), -length, length)
     if recipe.needs_spots:
