@@ -19,7 +19,7 @@ def corrected_counts(histograms: Histograms, estimates: Estimates, options: FitO
     columns: dict[str, Any] = {
         **{key: histograms.keys[key] for key in histograms.keys.columns},
         "n.umis": umis.astype(np.int64),
-        "n.tot": estimates.true / estimates.detection,
+        "n.tot": estimates.molecules,
         "efficiency": estimates.efficiency,
         "depth": estimates.depth,
         "loss": 1 - estimates.detection,

@@ -51,8 +51,12 @@ class Estimates:
     """What else the summary should say."""
 
     @property
+    def molecules(self) -> Floats:
+        return self.true / self.detection
+
+    @property
     def total(self) -> float:
-        return float(np.sum(self.true / self.detection, dtype=float))
+        return float(np.sum(self.molecules, dtype=float))
 
 
 def groupwise_table(

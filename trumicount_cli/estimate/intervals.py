@@ -22,7 +22,7 @@ class Bounds(NamedTuple):
 
 def group_bounds(estimates: Estimates, umis: Floats, level: float) -> Bounds:
     """Of each group, of whose UMIs so many reach the threshold."""
-    molecules = estimates.true / estimates.detection
+    molecules = estimates.molecules
     return _count_interval(
         true=estimates.true,
         phantoms=umis - estimates.true,

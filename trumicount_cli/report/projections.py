@@ -85,7 +85,7 @@ class MomentsProjection:
     def of(
         cls, groups: Histograms, estimates: Estimates, edges: Ints, min_observations: int
     ) -> "MomentsProjection":
-        molecules = estimates.true / estimates.detection
+        molecules = estimates.molecules
         drawn, weights = _drawn(molecules, estimates.depth, DRAWS)
         return cls(
             BinnedReads(np.append(0, edges), estimates.copies),

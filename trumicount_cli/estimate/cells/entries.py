@@ -58,7 +58,7 @@ def entry_estimates(entries: Histograms, genes: Estimates, cells: Cells, factor:
 
 def summed(entries: Histograms, estimates: Estimates, key: str) -> Estimates:
     """For each cell, or each gene. Errors that its entries share add up; the others cancel."""
-    numbers, molecules = entries.numbers(key), estimates.true / estimates.detection + np.float32(1e-20)
+    numbers, molecules = entries.numbers(key), estimates.molecules + np.float32(1e-20)
     totals = sums(numbers, molecules)
     shares = molecules / _single(totals)[numbers]
 
